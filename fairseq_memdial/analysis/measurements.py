@@ -56,28 +56,21 @@ def inner_measures(model: Model, lang: str, pairs: TextPairs) -> dict[str, float
     """The latent vectors' spread and the memories' use, as one number each."""
     latents = model.encode(pairs.posts, lang)
     found = {"variance-of-pv": dispersion(latents)["variance-of-pv"]} if len(latents) > 1 else {}
-    if rows := memory_use(model, lang, pairs, latents):
-        found["entropy"] = float(np.mean([row["entropy"] for row in rows if "entropy" in row]))
-        found["perplexity-mean-reading"] = 2 ** rows[-1]["loss-with-mean-reading"]
+    if read := _read_memories(model, lang, latents):
+        found["entropy"] = float(
+            np.mean([entropy_in_bits(addressing).mean().item() for _, addressing in read.values()])
+        )
+        found["perplexity-mean-reading"] = 2 ** _loss(model, lang, pairs, {each: read[each][0] for each in read})
     return found
 
 
-@torch.no_grad()
 def memory_use(model: Model, lang: str, pairs: TextPairs, latents: np.ndarray) -> list[dict[str, Any]]:
     """For each memory: how it is addressed, and the loss when every post gets its mean reading."""
-    memories = model.network.memories(Route(lang, REPLY))
-    if not memories:
+    if not (read := _read_memories(model, lang, latents)):
         return []
-    tokens = model.count_tokens(pairs.responses, lang)
-
-    def loss_with(replaced: Mapping[KeyValueMemory, Tensor]) -> float:
-        with _fixed_readings(replaced):
-            return -sum(model.score(*pairs, lang)) / tokens / math.log(2)
-
-    rows, means, loss = [], {}, loss_with({})
-    for name, memory in zip(("shared", "private")[-len(memories) :], memories, strict=True):
-        readings, addressing = memory(torch.from_numpy(latents).to(model.device))
-        means[memory] = readings.mean(0)
+    rows, loss = [], _loss(model, lang, pairs, {})
+    means = {memory: mean for memory, (mean, _) in read.items()}
+    for name, (memory, (mean, addressing)) in zip(("shared", "private")[-len(read) :], read.items(), strict=True):
         rows.append(
             {
                 "memory": name,
@@ -86,12 +79,26 @@ def memory_use(model: Model, lang: str, pairs: TextPairs, latents: np.ndarray) -
                 "entropy": entropy_in_bits(addressing).mean().item(),
                 "entropy-of-mean": entropy_in_bits(addressing.mean(1, keepdim=True)).item(),
                 "loss": loss,
-                "loss-with-mean-reading": loss_with({memory: means[memory]}),
+                "loss-with-mean-reading": _loss(model, lang, pairs, {memory: mean}),
             }
         )
-    if len(memories) > 1:
-        rows.append({"memory": "both", "loss": loss, "loss-with-mean-reading": loss_with(means)})
+    if len(read) > 1:
+        rows.append({"memory": "both", "loss": loss, "loss-with-mean-reading": _loss(model, lang, pairs, means)})
     return rows
+
+
+@torch.no_grad()
+def _read_memories(model: Model, lang: str, latents: np.ndarray) -> dict[KeyValueMemory, tuple[Tensor, Tensor]]:
+    """Each memory's mean reading, and its addressing."""
+    queries = torch.from_numpy(latents).to(model.device)
+    read = {memory: memory(queries) for memory in model.network.memories(Route(lang, REPLY))}
+    return {memory: (readings.mean(0), addressing) for memory, (readings, addressing) in read.items()}
+
+
+def _loss(model: Model, lang: str, pairs: TextPairs, readings: Mapping[KeyValueMemory, Tensor]) -> float:
+    """In bits a token, with those memories' readings fixed."""
+    with _fixed_readings(readings):
+        return -sum(model.score(*pairs, lang)) / model.count_tokens(pairs.responses, lang) / math.log(2)
 
 
 @contextlib.contextmanager

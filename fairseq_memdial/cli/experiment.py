@@ -1,6 +1,7 @@
 """memdial experiment"""
 
 import argparse
+import re
 import shlex
 from pathlib import Path
 
@@ -14,8 +15,13 @@ from fairseq_memdial.routes import split_list
 
 
 def _sizes(text: str) -> tuple[int | None, ...]:
-    numbers = sorted(at_least(1)(item) for item in split_list(text) if item != "all")
-    return (*numbers, *([None] if "all" in split_list(text) or not numbers else []))
+    items = split_list(text.lower())
+    if re.search(r"(^|,)\s*\d{1,3},\d{3}\s*(,|$)", text):
+        raise argparse.ArgumentTypeError(
+            f"in '{text}', a comma may mark thousands. Write 2500 for one size, or '100, 200' for two small ones."
+        )
+    numbers = sorted({at_least(1)(item) for item in items if item != "all"})
+    return (*numbers, *([None] if "all" in items or not numbers else []))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

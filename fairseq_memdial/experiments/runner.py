@@ -16,7 +16,7 @@ from fairseq_memdial.evaluation.prepared_text import TextPairs
 from fairseq_memdial.evaluation.scoring import Scores
 from fairseq_memdial.experiments import stock
 from fairseq_memdial.experiments.sizes import Size
-from fairseq_memdial.experiments.study import Row, Training
+from fairseq_memdial.experiments.study import BEST, Row, Training
 from fairseq_memdial.recipes import Stage
 from fairseq_memdial.routes import REPLY
 from fairseq_memdial.staging import write_whole
@@ -80,18 +80,19 @@ class Runner:
         return self.dest / "subsets" / f"{lang}{pairs}_seed{seed}"
 
     def command(self, training: Training, seed: int, dry_run: bool = False) -> list[str]:
-        interval, most = (cycles * training.routes for cycles in (self.size.validation_cycles, self.size.most_cycles))
+        cycles, patience = self.size.validation(training.sizes)
+        interval, most = cycles * training.routes, self.size.most_cycles * training.routes
         if training.stock:
             words = [self._stock_data(training, seed), *USER_DIR, *stock.TASK, "--no-epoch-checkpoints"]
             words += ["--validate-interval", _NEVER, "--save-interval", _NEVER, "--keep-interval-updates", 0]
         else:
             words = [self.data, *USER_DIR, "--langs", ",".join(dict(training.sizes)), "--paths", training.paths]
             words += ["--train-size", ",".join(f"{lang}={pairs}" for lang, pairs in training.sizes)]
-        words += [*training.flags.split(), "--seed", seed, "--save-interval-updates", interval]
+        words += [*training.flags.split(), "--seed", seed, "--save-interval-updates", interval, "--patience", patience]
         words += ["--max-update", most] if most else []
         words += [*self._device_flags, *(() if training.stock else self.other_flags)]
         if training.start_from:
-            words += ["--finetune-from-model", self.folder(training.start_from, seed) / "checkpoint_best.pt"]
+            words += ["--finetune-from-model", self.folder(training.start_from, seed) / BEST]
         if training.as_long_as:
             other, name = training.as_long_as
             updates = "REPLY_UPDATES" if dry_run else _reply_updates(self.folder(other, seed) / name, other)

@@ -1,8 +1,11 @@
 """How large a study's models, corpora and budgets are."""
 
+import math
 from typing import NamedTuple
 
 from fairseq_memdial.experiments.study import Row, Training, TrainSizes
+
+_PATIENCE, _SMALLEST_BATCH = 4, 32
 
 
 class Widths(NamedTuple):
@@ -31,6 +34,15 @@ class Size(NamedTuple):
     most_cycles: int = 0
     test_pairs: int | None = None
     longest_reply: int = 50
+
+    def validation(self, sizes: TrainSizes) -> tuple[int, int]:
+        """The cycles between validations, and the patience.
+
+        A scarce language overfits within a few passes, so it sets the interval. A larger partner still gets as
+        many cycles of patience as it would alone.
+        """
+        alone = [min(self.validation_cycles, math.ceil(pairs / _SMALLEST_BATCH)) for _, pairs in sizes]
+        return min(alone), math.ceil(_PATIENCE * max(alone) / min(alone))
 
     @property
     def about_rates(self) -> str:
@@ -100,7 +112,7 @@ def stock_rows(size: Size, widths: Widths, batch: int, sizes: TrainSizes) -> lis
     rows = []
     for arch, side in both_sides.items():
         flags = f"--arch {arch} {side.format('encoder')} {side.format('decoder')} {own[arch]} --batch-size {batch}"
-        flags += " --optimizer adam --dropout 0.2 --clip-norm 5 --patience 4"
+        flags += " --optimizer adam --dropout 0.2 --clip-norm 5"
         tries = [Training(f"{arch}-lr{rate}", f"{flags} --lr {rate}", sizes, stock=True) for rate in size.rates]
         rows.append(Row(f"fairseq {arch}", sizes[0][0], tuple(tries)))
     return rows
