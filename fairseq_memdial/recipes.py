@@ -29,9 +29,13 @@ def _memd(system: str, arch: str, paths: str = REPLY, then_memd: bool = False) -
     return Recipe(f"MEMD's paper: {system}", f"--task memd_dialog --arch {arch}", paths, then_memd)
 
 
-_SMALL = "--task multilingual_dialog --embed-dim 128 --hidden-dim 256 --lr 2e-3"
+_SMALL = (
+    "--task multilingual_dialog --arch gru_seq2seq --embed-dim 128 --hidden-dim 192 --attention luong "
+    "--latent-input initial --tie-embeddings --tie-encoder-embeddings --dropout 0.3 --weight-decay 0.1 --lr 8e-3 "
+    "--batch-size 64 --max-tokens 8192 --average-updates 100"
+)
 RECIPES = {
-    "small": Recipe("for a CPU: a small Seq2Seq, or SPImpMem for several languages", f"{_SMALL} --arch gru_seq2seq"),
+    "small": Recipe("for a CPU and little data: a small Seq2Seq with tied and averaged weights", _SMALL),
     "seq2seq": _memory("Seq2Seq", "gru_seq2seq"),
     "memseq2seq": _memory("MemSeq2Seq", "gru_kvmem"),
     "impmemseq2seq": _memory("ImpMemSeq2Seq", "gru_impmem"),
@@ -44,7 +48,6 @@ RECIPES = {
     "memd-a": _memd("MEMD-A", "gru_encdec_attn", then_memd=True),
     "memd-m": _memd("MEMD-M", "gru_mmi", f"{REPLY},{BACKWARD}", then_memd=True),
 }
-_SMALL_MULTILINGUAL = RECIPES["small"]._replace(flags=f"{_SMALL} --arch sp_impmem --memory-slots 256 --memory-blocks 8")
 
 
 class Stage(NamedTuple):
@@ -75,10 +78,12 @@ def plan(
     name: str, data: Path, langs: Sequence[str], save_dir: Path, start: str | None, extra: Sequence[str]
 ) -> list[Stage]:
     """A recipe's stages. The last one saves in `save_dir`, and `extra` flags win over the recipe's."""
-    recipe = _SMALL_MULTILINGUAL if name == "small" and len(langs) > 1 else RECIPES[name]
+    recipe = RECIPES[name]
     if start is not None and not recipe.then_memd:
         raise MemdialError("--start is for the recipes memd, memd-a and memd-m")
     common = ["fairseq-train", str(data), *USER_DIR, *recipe.flags.split(), "--langs", ",".join(langs)]
+    if name == "small" and len(langs) > 1:  # they share nothing, and each is at its best at another time
+        common.append("--best-per-lang")
 
     def stage(folder: Path, *flags: str) -> Stage:
         return Stage(folder, [*common, *flags, "--save-dir", str(folder)])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fairseq_memdial import load
 from fairseq_memdial.cli.options import at_least
-from fairseq_memdial.decoding.options import DEFAULT_BEAM, MMI_WEIGHTS, Decoding
+from fairseq_memdial.decoding.options import DEFAULT_BEAM, DIVERSE_HELP, MMI_WEIGHTS, Decoding
 
 if TYPE_CHECKING:
     from fairseq_memdial.decoding.model import Model
@@ -42,6 +42,12 @@ def add_decoding_flags(parser: argparse.ArgumentParser, seed: int | None = 1) ->
     add("--top-p", "--sampling-topp", type=float, metavar="P", help="draw among the likeliest tokens that sum to P")
     add("--temperature", type=float, metavar="T", help="default: 1")
     add("--seed", type=at_least(0), default=seed, metavar="N", help=f"default: {seed or 'a new one each time'}")
+
+    add = parser.add_argument_group("diverse replies").add_argument
+    add("--diverse", action="store_true", help=DIVERSE_HELP["diverse"])
+    add("--diverse-weight", type=float, metavar="W", help=DIVERSE_HELP["diverse_weight"])
+    add("--diverse-min-p", type=float, metavar="P", help=DIVERSE_HELP["diverse_min_p"])
+    add("--diverse-penalty", type=float, metavar="R", help=DIVERSE_HELP["diverse_penalty"])
 
     add = parser.add_argument_group("MMI").add_argument
     add("--mmi", choices=MMI_WEIGHTS, help="rerank by the backward model, or search against the language model")

@@ -1,33 +1,34 @@
 """memdial demo"""
 
 import argparse
-import re
+import shlex
 import shutil
 import time
 from pathlib import Path
 
+from fairseq_memdial import load
 from fairseq_memdial.cli.options import at_least
-from fairseq_memdial.commands import USER_DIR, run_command
+from fairseq_memdial.commands import run_command
 from fairseq_memdial.corpus import demo_data, layout
 from fairseq_memdial.errors import MemdialError
 
 _LANGS = ("en", "zh")
-_MODEL = "--arch sp_impmem --embed-dim 96 --hidden-dim 192 --memory-slots 128 --memory-blocks 8"
-_SCHEDULE = "--log-interval 300 --langs en,zh --lang-temperature 3 --best-checkpoint-metric"
 _SHOWN_REPLIES = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dest", type=Path, default=Path("memdial-demo"), help="default: %(default)s")
-    parser.add_argument("--updates", type=at_least(10), default=2100, help="in the first stage (default: %(default)s)")
+    parser.add_argument(
+        "--updates", type=at_least(10), default=2400, help="at most, for each language (default: %(default)s)"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     started = time.monotonic()
-    data, first, second = (args.dest / name for name in ("data", "shared-private", "memd"))
+    data = args.dest / "data"
     english, chinese = args.dest / "chitchat.en.tsv", args.dest / "chatterbot.zh.tsv"
     if english.exists():  # an earlier demo
-        for folder in (data, first, second):
+        for folder in (data, *(args.dest / lang for lang in _LANGS)):
             shutil.rmtree(folder, ignore_errors=True)
     elif args.dest.exists() and any(args.dest.iterdir()):
         raise MemdialError(f"{args.dest} is not empty. Choose another --dest.")
@@ -40,29 +41,23 @@ def run(args: argparse.Namespace) -> None:
     run_command([*prepare, "en", "--train", english, *"--max-chars 60 --vocab-size 2000 --test-size 200".split()])
     run_command([*prepare, "zh", "--train", chinese, "--tokenizer", "char"])
 
-    print("\n2. Train a small shared-private model on both\n")
-    train = ["fairseq-train", data, *USER_DIR, *_MODEL.split(), *_SCHEDULE.split()]
-    flags = f"loss_en --task multilingual_dialog --lr 4e-3 --max-update {args.updates} --stop-time-hours 0.04"
-    run_command([*train, *flags.split(), "--save-dir", first], first / "train.log")
-
-    print("\n3. Go on with MEMD's three paths\n")
-    flags = "loss_en_post2response --task memd_dialog --lr 1e-3 --stop-time-hours 0.015"
-    start = ["--max-update", args.updates // 10 * 3, "--finetune-from-model", first / "checkpoint_best.pt"]
-    run_command([*train, *flags.split(), *start, "--save-dir", second], second / "train.log")
-
-    print("\n4. Reply to held-out posts. A score is the mean log2 probability of a reply's tokens.")
-    model = [*USER_DIR, "--task", "memd_dialog", "--path", second / "checkpoint_best.pt"]
+    print("\n2. Train the default recipe on each, for two minutes at most")
     for lang in _LANGS:
         print()
-        generate = ["fairseq-generate", data, *model, "--lang", lang, "--no-repeat-ngram-size", "2"]
-        _show_replies(run_command(generate, second / f"generate.{lang}.log"), data / lang)
-    print(f"\nDone in {time.monotonic() - started:.0f} seconds. The data, models and logs are in {args.dest}.")
+        limits = ["--max-update", args.updates, "--stop-time-hours", 0.033, "--log-interval", 200]
+        run_command(["memdial", "train", data, "--lang", lang, "--save-dir", args.dest / lang, *limits])
+
+    print("\n3. Reply to held-out posts, by beam search and with --diverse")
+    for lang in _LANGS:
+        print()
+        _show_replies(args.dest / lang, data / lang)
+    print(f"\nDone in {time.monotonic() - started:.0f} seconds. The data, models and logs are in {args.dest}. Try:")
+    print(shlex.join(["memdial", "chat", str(args.dest / "en"), "--diverse"]))
 
 
-def _show_replies(generated: str, folder: Path) -> None:
-    posts = layout.text_file(folder, "test", "post").read_text("utf-8").splitlines()
-    found = re.findall(r"^D-(\d+)\t(\S+)\t(.*)$", generated, re.MULTILINE)
-    replies = {int(number): (float(score), text) for number, score, text in found}
-    for number in range(0, len(posts), max(1, len(posts) // _SHOWN_REPLIES))[:_SHOWN_REPLIES]:
-        score, text = replies[number]
-        print(f"  > {posts[number]}\n    {text}  ({score:.2f})")
+def _show_replies(model_folder: Path, data_folder: Path) -> None:
+    posts = layout.text_file(data_folder, "test", "post").read_text("utf-8").splitlines()
+    posts, model = posts[:: max(1, len(posts) // _SHOWN_REPLIES)][:_SHOWN_REPLIES], load(model_folder)
+    plain, diverse = (model.reply(posts, diverse=each, seed=1, max_len=30) for each in (False, True))
+    for post, likeliest, drawn in zip(posts, plain, diverse, strict=True):
+        print(f"  > {post}\n    beam:    {likeliest}\n    diverse: {drawn}")

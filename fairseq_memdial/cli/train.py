@@ -35,3 +35,5 @@ def run(args: argparse.Namespace) -> None:
     else:
         run_stages(stages)
         print(f"The model is {stages[-1].best}")
+        if by_lang := sorted(args.save_dir.glob("checkpoint_best_*.pt")):
+            print("Each language is at its best in its own checkpoint:", *by_lang)

@@ -13,7 +13,7 @@ from torch import Tensor
 from fairseq_memdial.corpus.symbols import BOS, PAD, UNK
 from fairseq_memdial.corpus.vocabulary import WordList
 from fairseq_memdial.decoding.beam import ShortlistBeamSearch
-from fairseq_memdial.decoding.options import MMI
+from fairseq_memdial.decoding.options import MMI, Diverse
 from fairseq_memdial.decoding.sampling import SeededSampling
 from fairseq_memdial.decoding.stepper import Stepper
 from fairseq_memdial.errors import MemdialError
@@ -48,6 +48,7 @@ class ReplyGenerator(SequenceGenerator):
         fillers: Sequence[int],
         mmi: MMI | None = None,
         mmi_network: DialogNetwork | None = None,
+        diverse: Diverse | None = None,
         allow_unk: bool = False,
         alignment: str | None = None,
         **options: Any,
@@ -62,7 +63,8 @@ class ReplyGenerator(SequenceGenerator):
                 "that has it as --mmi-model."
             )
         anti_lm = (helper, mmi) if mmi is not None and mmi.form == "antilm" else None
-        super().__init__(Stepper(networks, lang, anti_lm), dictionary, **options)
+        never_said = torch.tensor([BOS, *fillers] if allow_unk else [BOS, *fillers, UNK])
+        super().__init__(Stepper(networks, lang, anti_lm, diverse, never_said), dictionary, **options)
         if anti_lm and isinstance(self.search, SeededSampling):
             raise MemdialError("--mmi antilm gives scores, not probabilities, so it cannot sample. Use --mmi bidi.")
         if type(self.search) is BeamSearch:
@@ -70,7 +72,7 @@ class ReplyGenerator(SequenceGenerator):
         self.lang, self.mmi, self.helper, self.alignment = lang, mmi, helper, alignment
         if size := options.get("no_repeat_ngram_size"):
             self.repeat_ngram_blocker = NGramBlocker(size)
-        self.token_indices_to_suppress = torch.tensor([BOS, *fillers] if allow_unk else [BOS, *fillers, UNK])
+        self.token_indices_to_suppress = never_said
 
     @torch.no_grad()
     def generate(self, models: Any, sample: dict[str, Any], **options: Any) -> list[list[Hypothesis]]:

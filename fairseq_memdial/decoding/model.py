@@ -17,12 +17,12 @@ from torch import Tensor
 from typing_extensions import Unpack
 
 from fairseq_memdial.decoding.generator import LONGEST_POST, Hypothesis, ReplyGenerator, fairseq_dictionary
-from fairseq_memdial.decoding.options import Decoding, DecodingOptions
+from fairseq_memdial.decoding.options import Decoding, DecodingOptions, Diverse
 from fairseq_memdial.decoding.sampling import SeededSampling
 from fairseq_memdial.errors import MemdialError
 from fairseq_memdial.model_info import ModelInfo
 from fairseq_memdial.nn.network import DialogNetwork, pad
-from fairseq_memdial.routes import MMI_PATHS, REPLY, Route
+from fairseq_memdial.routes import BACKWARD, MMI_PATHS, REPLY, Route
 from fairseq_memdial.stored_model import StoredModel
 
 _BATCH_TOKENS = 4096
@@ -120,13 +120,19 @@ class Model:
             for index, hypotheses in zip(batch, generator.generate(None, sample), strict=True):
                 yield index, [self._reply(each, lang, len(ids[index])) for each in hypotheses[: decoding.nbest]]
 
-    def score(self, posts: Sequence[str], responses: Sequence[str], lang: str | None = None) -> list[float]:
-        """The natural log-probability of each response, its end included, given its post."""
+    def score(
+        self, posts: Sequence[str], responses: Sequence[str], lang: str | None = None, backward: bool = False
+    ) -> list[float]:
+        """The natural log-probability of each response, its end included, given its post; or the other way round."""
         posts, responses = _texts(posts), _texts(responses)
         if len(posts) != len(responses):
             raise MemdialError(f"there are {len(posts)} posts and {len(responses)} responses")
         route = self._route(lang)
         sources, targets = self._ids(posts, route.lang, "post"), self._ids(responses, route.lang, "response")
+        if backward:
+            route, sources, targets = Route(route.lang, BACKWARD), targets, sources
+            if route not in self.network.routes:
+                raise MemdialError(f"{self.path} cannot score posts: it was trained without the {BACKWARD} path")
         scores = np.zeros(len(posts))
         longer = [max(pair, key=len) for pair in zip(sources, targets, strict=True)]
         with torch.no_grad():
@@ -176,6 +182,7 @@ class Model:
             self.info.vocabularies[lang].sides["response"].fillers,
             mmi=decoding.objective,
             mmi_network=self._mmi_network,
+            diverse=Diverse.from_flags(decoding),
             allow_unk=decoding.allow_unk,
             beam_size=decoding.width,
             min_len=decoding.min_len,
@@ -196,6 +203,14 @@ class Model:
         return Reply(
             vocabulary.tokenizer.join(tokens), tokens, float(hypothesis["score"]), hypothesis["parts"], attention
         )
+
+
+def load_judge(path: str | os.PathLike[str], device: str = "cpu") -> Model:
+    """A backward model, for `score` alone. It reads text, so its vocabulary may be any."""
+    stored = StoredModel.read(path)
+    if BACKWARD not in stored.info.paths:
+        raise MemdialError(f"{stored.path} cannot judge replies. Train a judge with --paths {BACKWARD}.")
+    return Model(stored.network(stored.info.langs, [BACKWARD]).to(_usable_device(device)), stored.info, stored.path)
 
 
 def _usable_device(name: str) -> torch.device:

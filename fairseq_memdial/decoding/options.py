@@ -1,7 +1,7 @@
 """How to search for replies."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
@@ -11,6 +11,7 @@ DEFAULT_BEAM = 5
 MMI_WEIGHTS = {"bidi": 0.5, "antilm": 0.3}
 MMI_WORDS = 5
 LONGEST_REPLY = 1024
+_HIGHEST_PENALTY = 100
 
 MMIForm = Literal["bidi", "antilm"]
 
@@ -50,6 +51,37 @@ class MMI:
 
 
 @dataclass(frozen=True)
+class Diverse:
+    """Draws, among plausible words, those that the post makes likelier than an empty post does."""
+
+    weight: float = 0.85
+    min_p: float = 0.1
+    penalty: float = 2.0
+
+    @classmethod
+    def from_flags(cls, flags: Any) -> "Diverse | None":
+        given = {each.name: getattr(flags, f"diverse_{each.name}") for each in fields(cls)}
+        given = {name: value for name, value in given.items() if value is not None}
+        if not (flags.diverse or given):
+            return None
+        rule = cls(**given)
+        if not (0 <= rule.weight <= 1 and 0 < rule.min_p <= 1 and 0 <= rule.penalty <= _HIGHEST_PENALTY):
+            raise MemdialError(
+                "--diverse-weight must be from 0 to 1, --diverse-min-p above 0 and at most 1, "
+                f"and --diverse-penalty from 0 to {_HIGHEST_PENALTY}"
+            )
+        return rule
+
+
+DIVERSE_HELP = {
+    "diverse": "draw replies that are specific to the post; needs no second model",
+    "diverse_weight": f"how much to discount words that follow an empty post too (default: {Diverse.weight})",
+    "diverse_min_p": f"keep to words with this share of the best one's probability (default: {Diverse.min_p})",
+    "diverse_penalty": f"for each time that the reply already has a word (default: {Diverse.penalty})",
+}
+
+
+@dataclass(frozen=True)
 class Decoding:
     """Each field is the `memdial reply` flag of the same name."""
 
@@ -64,6 +96,10 @@ class Decoding:
     top_p: float | None = None
     temperature: float = 1.0
     seed: int | None = None
+    diverse: bool = False
+    diverse_weight: float | None = None
+    diverse_min_p: float | None = None
+    diverse_penalty: float | None = None
     mmi: MMIForm | None = None
     mmi_weight: float | None = None
     mmi_bonus: float = 0.0
@@ -85,10 +121,11 @@ class Decoding:
             if not holds:
                 raise MemdialError(rule)
         self.objective  # noqa: B018 (checks the MMI flags)
+        Diverse.from_flags(self)
 
     @property
     def samples(self) -> bool:
-        return self.sampling or self.top_k is not None or self.top_p is not None
+        return self.sampling or any(each is not None for each in (self.top_k, self.top_p, Diverse.from_flags(self)))
 
     @property
     def width(self) -> int:
@@ -116,6 +153,10 @@ class DecodingOptions(TypedDict, total=False):
     top_p: float | None
     temperature: float
     seed: int | None
+    diverse: bool
+    diverse_weight: float | None
+    diverse_min_p: float | None
+    diverse_penalty: float | None
     mmi: MMIForm | None
     mmi_weight: float | None
     mmi_bonus: float

@@ -9,7 +9,8 @@ from fairseq.sequence_generator import EnsembleModel
 from torch import Tensor
 
 from fairseq_memdial.corpus.symbols import EOS
-from fairseq_memdial.decoding.options import MMI
+from fairseq_memdial.decoding.diverse import diverse_log_probs
+from fairseq_memdial.decoding.options import MMI, Diverse
 from fairseq_memdial.nn import scratch
 from fairseq_memdial.nn.decoder import Conditioning
 from fairseq_memdial.nn.network import DialogNetwork
@@ -54,12 +55,31 @@ class _Hypotheses:
             self.given = self.given.select(rows[::beam] // beam)
 
 
+def _step_together(
+    ensemble: Sequence[_Hypotheses], words: Tensor, temperature: float = 1.0
+) -> tuple[Tensor, Tensor | None]:
+    members = [hypotheses.step(words, temperature) for hypotheses in ensemble]
+    scores = members[0][0]
+    if len(members) > 1:
+        scores = torch.stack([lprobs for lprobs, _ in members]).logsumexp(0) - math.log(len(members))
+    attentions = [weights for _, weights in members if weights is not None]
+    return scores, torch.stack(attentions).mean(0) if attentions else None
+
+
 class Stepper(EnsembleModel):
     """An ensemble as fairseq's search loop calls it. A batch's state lives in what forward_encoder returns."""
 
-    def __init__(self, networks: Sequence[DialogNetwork], lang: str, anti_lm: tuple[DialogNetwork, MMI] | None) -> None:
+    def __init__(
+        self,
+        networks: Sequence[DialogNetwork],
+        lang: str,
+        anti_lm: tuple[DialogNetwork, MMI] | None,
+        diverse: Diverse | None,
+        never_said: Tensor,
+    ) -> None:
         super().__init__(networks)
         self.networks, self.lang, self.anti_lm = networks, lang, anti_lm
+        self.diverse, self.never_said = diverse, never_said
         self.beam = 1
 
     def set_decoder_beam_size(self, beam_size: int) -> None:
@@ -67,7 +87,8 @@ class Stepper(EnsembleModel):
 
     def forward_encoder(self, net_input: dict[str, Any]) -> list[_Hypotheses]:
         posts = net_input["src_tokens"]
-        batch = [_Hypotheses(network, Route(self.lang, REPLY), posts) for network in self.networks]
+        inputs = [posts] if self.diverse is None else [posts, torch.full_like(posts[:, :1], EOS)]
+        batch = [_Hypotheses(network, Route(self.lang, REPLY), each) for each in inputs for network in self.networks]
         if self.anti_lm is not None:
             batch.append(_Hypotheses(self.anti_lm[0], Route(self.lang, LANGUAGE_MODEL), posts))
         return batch
@@ -82,17 +103,16 @@ class Stepper(EnsembleModel):
     ) -> tuple[Tensor, Tensor | None]:
         step = tokens.size(1) - 1
         words = tokens[:, -1:] if step else tokens[:: self.beam]  # all beams start alike
-        members = [hypotheses.step(words, temperature) for hypotheses in encoder_outs[: len(self.networks)]]
-        scores = members[0][0]
-        if len(members) > 1:
-            scores = torch.stack([lprobs for lprobs, _ in members]).logsumexp(0) - math.log(len(members))
-        attentions = [weights for _, weights in members if weights is not None]
-        attention = torch.stack(attentions).mean(0) if attentions else None
-
+        members, others = encoder_outs[: len(self.networks)], encoder_outs[len(self.networks) :]
+        scores, attention = _step_together(members, words, temperature if self.diverse is None else 1.0)
+        if self.diverse is not None:
+            scores[:, self.never_said] = -math.inf  # or <unk> could be the word that sets what is plausible
+            said = tokens[: len(words), 1:]
+            scores = diverse_log_probs(self.diverse, scores, _step_together(others, words)[0], said, temperature)
         if self.anti_lm is not None:
             _, mmi = self.anti_lm
             if step < mmi.words:
-                scores.sub_(encoder_outs[-1].step(words)[0], alpha=mmi.weight)
+                scores.sub_(_step_together(others, words)[0], alpha=mmi.weight)
             scores[:, EOS] -= mmi.bonus  # the same choices as a bonus on every other word
         if not step:
             out = scratch.empty((len(scores), self.beam, scores.size(1)), scores)

@@ -25,6 +25,12 @@ class Units(NamedTuple):
     def ratio(self) -> float:
         return self.distinct / max(len(self.ids), 1)
 
+    @property
+    def repeated(self) -> float:
+        """The share of words that their own reply has had before."""
+        firsts = len(np.unique(self.replies.astype(np.int64) << 32 | self.ids))
+        return (len(self.ids) - firsts) / max(len(self.ids), 1)
+
 
 class UnitCounter:
     def __init__(self, split: Callable[[str], list[str]]) -> None:

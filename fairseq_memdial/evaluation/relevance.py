@@ -32,3 +32,17 @@ def summarize(scores: np.ndarray, tokens: int) -> dict[str, float]:
     found["perplexity-other-post"] = float(np.exp(-scores[1:].mean(0).sum() / tokens))
     found["rank-1-of-10"] = float(np.mean(best[0] / best.sum(0)))  # ties share the credit
     return found
+
+
+def judged_relevance(
+    judge: Model, lang: str, posts: Sequence[str], replies: Sequence[str], seed: int
+) -> dict[str, float]:
+    """The mean log p(post | reply) by a backward model, and the same with another post's reply."""
+    order = np.random.default_rng(seed).permutation(len(posts))
+    asked = [posts[index] for index in order]
+    return {
+        name: float(
+            np.mean(judge.score(asked, [replies[index] for index in np.roll(order, shift)], lang, backward=True))
+        )
+        for name, shift in (("relevance", 0), ("chance-relevance", 1))
+    }

@@ -67,6 +67,7 @@ class Scorer:
             for measure, found in units.items():
                 entry |= {measure: found.ratio, f"{measure}-count": found.distinct, f"{measure}-total": len(found.ids)}
             entry["length"] = len(units["distinct-1"].ids) / len(replies)
+            entry["repetition"] = units["distinct-1"].repeated
             entry["commonest"] = [list(item) for item in Counter(replies).most_common(_COMMONEST)]
             if first is not None and self.trials:
                 entry["p-values"] = self._p_values(first, (rows, units), len(replies))

@@ -14,7 +14,8 @@ from fairseq_memdial.evaluation.scoring import Scores
 FORMATS = ("text", "json", "markdown", "latex")
 _STYLES = {"text": "simple", "markdown": "github", "latex": "latex_booktabs"}
 _BLEU = ("bleu-1", "bleu-2", "bleu-3", "bleu-4", "sentence-bleu")
-_OTHERS = {"length": ".1f", "perplexity": ".1f", "perplexity-other-post": ".1f", "rank-1-of-10": ".1%"}
+_OTHERS = {"length": ".1f", "repetition": ".1%", "relevance": ".2f", "chance-relevance": ".2f"}
+_OTHERS |= {"perplexity": ".1f", "perplexity-other-post": ".1f", "rank-1-of-10": ".1%"}
 _OTHERS |= {"variance-of-pv": ".2e", "entropy": ".2f", "perplexity-mean-reading": ".1f"}
 _CLIPPED_REPLY = 30
 

@@ -1,6 +1,5 @@
 """Averaging gradients between processes. Both of fairseq's backends would send every route's, idle or not."""
 
-import contextlib
 from typing import Any
 
 import torch
@@ -27,9 +26,6 @@ class GradientExchange(nn.Module):
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         return self.module(*inputs, **options)
-
-    def no_sync(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext()
 
     @torch.no_grad()
     def all_reduce_grads(self) -> None:

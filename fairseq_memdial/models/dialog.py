@@ -13,6 +13,7 @@ from fairseq_memdial.models.incremental import RouteDecoder, RouteEncoder
 from fairseq_memdial.nn.architecture import Architecture
 from fairseq_memdial.nn.network import DialogNetwork
 from fairseq_memdial.routes import Route
+from fairseq_memdial.stored_model import CHECKPOINT_PREFIX
 
 
 def architecture_of(cfg: Any) -> Architecture:
@@ -27,7 +28,7 @@ class DialogModel(BaseFairseqModel):
         super().__init__()
         self.network = network
         self.reply_route = reply_route
-        self.fine_tuning = False
+        self.starting_weights: dict[str, str] | None = None  # when fine-tuning, each weight's name in the checkpoint
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "DialogModel":
@@ -65,11 +66,13 @@ class DialogModel(BaseFairseqModel):
 
     def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
         """When fine-tuning, and only then, parts that the checkpoint lacks keep their fresh weights."""
-        if self.fine_tuning:
-            own = self.state_dict()
-            stored = {key: weight for key, weight in state_dict.items() if key in own}
+        if self.starting_weights is not None:
+            taken = {
+                CHECKPOINT_PREFIX + own: state_dict[CHECKPOINT_PREFIX + stored]
+                for own, stored in self.starting_weights.items()
+            }
             state_dict.clear()
-            state_dict.update(own | stored)
+            state_dict.update(self.state_dict() | taken)  # those left are the model's own tensors, so ties hold
 
 
 # fairseq-hydra-train ignores register_model_architecture, so each architecture is a model of its own.

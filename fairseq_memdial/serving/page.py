@@ -30,6 +30,7 @@ def _build(models: Mapping[str, Model]) -> gr.Blocks:
         with gr.Sidebar():
             lang = gr.Radio(langs, value=langs[0], label="Language")
             controls: dict[str, Any] = {
+                "diverse": gr.Checkbox(False, label="Diverse replies"),
                 "beam": gr.Slider(1, 50, DEFAULT_BEAM, step=1, label="Beam"),
                 "min_len": gr.Slider(1, 30, Decoding.min_len, step=1, label="Shortest reply"),
                 "no_repeat_ngram_size": gr.Slider(0, 4, 0, step=1, label="Block repeated n-grams"),
@@ -75,7 +76,7 @@ def _options(values: dict[str, Any]) -> dict[str, Any]:
         values |= {"mmi": None, "mmi_weight": None}
     if not values["sampling"]:
         values |= {"top_p": None}
-    elif values["mmi"] is None:
+    if (values["sampling"] or values["diverse"]) and values["mmi"] is None:
         values |= {"beam": None}
     return values
 

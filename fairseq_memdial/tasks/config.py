@@ -6,7 +6,7 @@ from typing import Optional
 from fairseq.dataclass import FairseqDataclass
 from omegaconf import MISSING
 
-from fairseq_memdial.decoding.options import MMI_WEIGHTS, MMI_WORDS
+from fairseq_memdial.decoding.options import DIVERSE_HELP, MMI_WEIGHTS, MMI_WORDS
 
 
 @dataclass
@@ -33,6 +33,13 @@ class DialogTaskConfig(FairseqDataclass):
     train_size: Optional[str] = field(
         default=None, metadata={"help": "train on this many pairs, drawn by --seed, as in zh=10000,en=50000"}
     )
+    share: Optional[str] = field(
+        default=None,
+        metadata={"help": "weights that the languages have in common: any of encoder, decoder, embeddings"},
+    )
+    average_updates: int = field(
+        default=0, metadata={"help": "validate and save a running average of the weights over about this many updates"}
+    )
     best_per_lang: bool = field(
         default=False,
         metadata={"help": "also keep checkpoint_best_LANG.pt for each language, and go on while any improves"},
@@ -45,6 +52,10 @@ class DialogTaskConfig(FairseqDataclass):
     )
     int8: bool = field(default=False, metadata={"help": "reply with 8-bit decoder weights, on a CPU"})
     allow_unk: bool = field(default=False, metadata={"help": "let replies contain <unk>"})
+    diverse: bool = field(default=False, metadata={"help": DIVERSE_HELP["diverse"]})
+    diverse_weight: Optional[float] = field(default=None, metadata={"help": DIVERSE_HELP["diverse_weight"]})
+    diverse_min_p: Optional[float] = field(default=None, metadata={"help": DIVERSE_HELP["diverse_min_p"]})
+    diverse_penalty: Optional[float] = field(default=None, metadata={"help": DIVERSE_HELP["diverse_penalty"]})
     mmi: Optional[str] = field(
         default=None,
         metadata={"help": "bidi reranks by the backward model; antilm searches against the language model"},

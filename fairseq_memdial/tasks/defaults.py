@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf, open_dict
 
 from fairseq_memdial.criterions import multipath_nll
+from fairseq_memdial.decoding.options import DEFAULT_BEAM, Diverse
 from fairseq_memdial.host import arguments, console, half_precision, launch, run_config
 from fairseq_memdial.optim import path_adam
 from fairseq_memdial.optim.config import PathAdamConfig
@@ -18,6 +19,7 @@ _BATCH_TOKENS = 4096  # splits only batches of unusually long sentences, which w
 
 def set_command_defaults(parser: argparse.ArgumentParser, rate: float, batch_size: int) -> None:
     training = arguments.has_flag(parser, "max_update")
+    searching = arguments.has_flag(parser, "beam")
     interactive = arguments.has_flag(parser, "buffer_size")
 
     parser.set_defaults(num_workers=0, data_buffer_size=0)  # a batch takes a millisecond to build
@@ -25,12 +27,16 @@ def set_command_defaults(parser: argparse.ArgumentParser, rate: float, batch_siz
         parser.set_defaults(criterion=multipath_nll.NAME, optimizer=path_adam.NAME)
         parser.set_defaults(lr=[rate], clip_norm=5.0, patience=4)
         parser.set_defaults(validate_interval=run_config.TASK_DECIDES, save_interval=run_config.TASK_DECIDES)
+    if searching:
+        parser.set_defaults(beam=None)
     if interactive:
         console.read_any_interactive_input()
 
     def complete(args: argparse.Namespace) -> None:
-        if getattr(args, "path", None) and not arguments.has_flag(parser, "beam"):
+        if getattr(args, "path", None) and not searching:
             StoredModel.from_checkpoint(Path(args.path))  # fairseq-validate loads it before there is a task to check it
+        if searching and args.beam is None:
+            args.beam = args.nbest if Diverse.from_flags(args) and not args.mmi else DEFAULT_BEAM
         if args.batch_size is None and args.max_tokens is None:
             args.batch_size = max(1, min(batch_size, args.buffer_size)) if interactive else batch_size
             args.max_tokens = _BATCH_TOKENS

@@ -14,8 +14,9 @@ from fairseq_memdial.corpus.symbols import escape, unescape
 from fairseq_memdial.corpus.tokenizers import Tokenizer
 from fairseq_memdial.decoding.generator import LONGEST_POST, ReplyGenerator
 from fairseq_memdial.decoding.model import load_mmi_network
-from fairseq_memdial.decoding.options import MMI
+from fairseq_memdial.decoding.options import MMI, Diverse
 from fairseq_memdial.decoding.sampling import SeededSampling
+from fairseq_memdial.errors import MemdialError
 from fairseq_memdial.tasks.base import BaseDialogTask
 from fairseq_memdial.tasks.data import DialogDataset, Pairs
 
@@ -46,7 +47,10 @@ class ReplyingHooks(BaseDialogTask):
         self, args: Any, models: Sequence[Any], dictionary: Dictionary, **options: Any
     ) -> ReplyGenerator:
         cfg, lang = self.cfg, self.reply_route.lang
-        if isinstance(options["search_strategy"], search.Sampling):
+        diverse, strategy = Diverse.from_flags(cfg), type(options["search_strategy"])
+        if diverse and strategy not in (search.BeamSearch, search.Sampling):
+            raise MemdialError("--diverse draws its replies, so it does not go with fairseq's other searches")
+        if diverse or strategy is search.Sampling:
             top_k, top_p = (limit if limit > 0 else None for limit in (args.sampling_topk, args.sampling_topp))
             options["search_strategy"] = SeededSampling(
                 dictionary, top_k, top_p, self.run.common.seed if self.run else 1
@@ -66,6 +70,7 @@ class ReplyingHooks(BaseDialogTask):
             lang,
             self.vocabulary.sides["response"].fillers,
             mmi=MMI.from_flags(cfg.mmi, cfg.mmi_weight, cfg.mmi_bonus, cfg.mmi_words),
+            diverse=diverse,
             allow_unk=cfg.allow_unk,
             alignment=getattr(args, "print_alignment", None),
             **options,

@@ -18,7 +18,7 @@ class RouteUpdate(NamedTuple):
         return cls(route, rate_ratio, [param.grad is not None for param in model.parameters() if param.requires_grad])
 
     def step(self, optimizer: Any) -> None:
-        # legacy_ddp and fp16 fill missing gradients with zeros, on which momentum would move idle parts.
+        # Half-precision optimizers fill missing gradients with zeros, on which momentum would move idle parts.
         for param, reached in zip(optimizer.params, self.reached, strict=True):
             if not reached:
                 param.grad = None

@@ -18,6 +18,7 @@ from fairseq_memdial.models.config import ARCHITECTURES
 from fairseq_memdial.models.dialog import DialogModel, architecture_of
 from fairseq_memdial.nn import start
 from fairseq_memdial.nn.network import DialogNetwork
+from fairseq_memdial.optim.averaging import WeightAverage
 from fairseq_memdial.routes import AUXILIARY_PATHS, REPLY
 from fairseq_memdial.stored_model import best_of_lang
 from fairseq_memdial.tasks import defaults
@@ -25,6 +26,7 @@ from fairseq_memdial.tasks.data import DialogDataset, RouteBatch
 from fairseq_memdial.tasks.history import History
 from fairseq_memdial.tasks.route_updates import RouteUpdate
 from fairseq_memdial.tasks.schedule import BatchLimits, TrainingSchedule
+from fairseq_memdial.tasks.sharing import Sharing
 from fairseq_memdial.tasks.train_size import chosen_pairs, parse_train_sizes
 from fairseq_memdial.tasks.validation import ValidationHooks
 from fairseq_memdial.tasks.warm_start import WarmStart
@@ -35,6 +37,7 @@ class TrainingHooks(ValidationHooks):
 
     _warm_start: WarmStart | None = None
     _update: RouteUpdate
+    _average: WeightAverage | None = None
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> DialogModel:
         if cfg._name not in ARCHITECTURES:
@@ -46,7 +49,7 @@ class TrainingHooks(ValidationHooks):
             self._set_up_run(cfg)
         model = super().build_model(cfg, from_checkpoint)
         if self._warm_start is not None:
-            self._warm_start.adopt(model)
+            self._warm_start.adopt(model, self._sharing)
         return model
 
     def _set_up_run(self, cfg: Any) -> None:
@@ -56,9 +59,12 @@ class TrainingHooks(ValidationHooks):
         if point := starting_point(run.checkpoint):
             self._warm_start = WarmStart.read(point)
             self.info = self._warm_start.continued_by(self.info, self.data)
+        starts_from = self._warm_start.info if self._warm_start else None
+        self._sharing = Sharing(self.cfg.share, cfg.tie_encoder_embeddings, self.info, starts_from)
         self._check_flags(cfg)
         self.set_up_validation()
         earlier = self._warm_start.run_state if self._warm_start else {}
+        self._earlier_average = earlier.get("average")
         self._history = History(earlier.get("history", ()))
         stopping.begin_run(earlier.get("patience", {}))
 
@@ -73,6 +79,8 @@ class TrainingHooks(ValidationHooks):
         self._check_ranks_agree(cfg, limits)
 
     def _check_ranks_agree(self, cfg: Any, limits: BatchLimits) -> None:
+        if not ranks.several():
+            return
         start, run = self._warm_start, self.run
         data = {
             (split, lang): [zlib.crc32(sizes) for sizes in pairs.sizes.values()]
@@ -80,9 +88,10 @@ class TrainingHooks(ValidationHooks):
             for lang, pairs in dataset.pairs.items()
         }
         flags = self.routes, architecture_of(cfg), limits, run.common.seed, run.optimization, self.cfg.aux_lr
+        flags_of_weights = self._sharing.flags, self.cfg.average_updates
         ranks.check_agreement(
             {
-                "their flags. Give all the same command.": (*flags, self.cfg.lang_temperature),
+                "their flags. Give all the same command.": (*flags, *flags_of_weights, self.cfg.lang_temperature),
                 "their data. Give all copies of one prepared folder.": (data, self.info.vocab_sizes),
                 "the checkpoint that they start from. Every machine must see the same --save-dir.": start
                 and (start.fine_tuning, start.run_state.get("history")),
@@ -96,6 +105,10 @@ class TrainingHooks(ValidationHooks):
                 f"--arch {cfg._name} shares a memory between languages, but has only {self.langs[0]}. "
                 "Name two or more with --langs, or use --arch gru_kvmem or gru_impmem."
             )
+        if self._warm_start is None or self._warm_start.fine_tuning:  # a resumed run may have left its partner out
+            self._sharing.check_partners()
+        if self.cfg.average_updates < 0:
+            raise MemdialError("--average-updates must be at least 0")
         if self.cfg.lang_temperature is not None and self.cfg.lang_temperature <= 0:
             raise MemdialError("--lang-temperature must be above 0")
         if self.cfg.sampled_softmax > 0 and not defaults.takes_sparse_gradients(self.run):
@@ -109,6 +122,7 @@ class TrainingHooks(ValidationHooks):
         if self.checkpoint is not None:
             return super().build_network(cfg)
         network = DialogNetwork(architecture_of(cfg), self.info.vocab_sizes, self.info.paths, self.run.common.seed)
+        self._sharing.tie(network)
         counts = {lang: self._word_counts(lang) for lang in self.langs}
         start.start_from_counts(network, counts)
         if self.cfg.sampled_softmax > 0:
@@ -156,6 +170,10 @@ class TrainingHooks(ValidationHooks):
         update_num: int,
         ignore_grad: bool = False,
     ) -> Any:
+        if self._average is None and self.cfg.average_updates:  # only now are the weights loaded and on their device
+            self._average = WeightAverage(model.parameters(), self.cfg.average_updates, self._earlier_average)
+        if self._average is not None:
+            self._average.hide()
         try:
             result = super().train_step(sample, model, criterion, optimizer, update_num, ignore_grad)
         except torch.OutOfMemoryError:
@@ -169,6 +187,13 @@ class TrainingHooks(ValidationHooks):
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
         self._update.step(optimizer)
+        if self._average is not None:
+            self._average.add(update_num + 1)
+
+    def begin_valid_epoch(self, epoch: int, model: Any) -> None:
+        if self._average is not None:
+            self._average.show()
+        super().begin_valid_epoch(epoch, model)
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
         super().reduce_metrics(logging_outputs, criterion)
@@ -190,4 +215,6 @@ class TrainingHooks(ValidationHooks):
         return [best_of_lang(route.lang) for route in routes if self._history.best_update(route) == update]
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"history": self._history.points, "patience": stopping.patience_state()}
+        state = super().state_dict() | {"history": self._history.points, "patience": stopping.patience_state()}
+        state["sharing"] = self._sharing.flags
+        return state | ({} if self._average is None else {"average": self._average.state_dict()})

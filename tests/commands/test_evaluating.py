@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 import torch
 
+from fairseq_memdial import MemdialError, load
 from fairseq_memdial.analysis.measurements import dispersion
+from fairseq_memdial.routes import BACKWARD, Route
+from fairseq_memdial.stored_model import StoredModel
 from tests import toy
-from tests.running import USER_DIR, run
+from tests.nn import plain
+from tests.running import USER_DIR, attempt, run
 
 
 def test_evaluate_agrees_with_reply_score_and_validate(data, trained, mmi_model, tmp_path):
@@ -30,6 +34,26 @@ def test_evaluate_agrees_with_reply_score_and_validate(data, trained, mmi_model,
     (log,) = run(f"fairseq-validate {data} {USER_DIR} {flags}").logs("test")
     assert unsure["perplexity"] == pytest.approx(log["ppl"], abs=0.01)
     assert "rank-1-of-10" in run(f"memdial evaluate {trained} --data {data} --lang zh --limit 12").out
+
+
+def test_a_backward_model_judges_the_replies(data, trained, tmp_path):
+    flags = "--langs en --arch gru_seq2seq --paths response2post --lr 1e-2 --max-update 90"
+    run(toy.train_command(data, tmp_path, flags))
+    command = f"memdial evaluate {trained} --data {data} --json --judge"
+    (found,) = json.loads(run(f"{command} {tmp_path} --lang en").out)
+    judge = StoredModel.read(tmp_path)
+    network, ids = judge.network(["en"]), judge.info.vocabularies["en"].encode
+    pairs = toy.pairs("en")["test"]  # the model's replies are these responses
+    losses = [
+        plain.sentence_nll(network, Route("en", BACKWARD), ids(response, "response"), ids(post, "post")).sum().item()
+        for post, response in pairs
+    ]
+    assert found["relevance"] == pytest.approx(-np.mean(losses), abs=1e-3)
+    assert found["relevance"] > found["chance-relevance"] + 1
+    assert "judges en, not zh" in attempt(f"{command} {tmp_path} --lang zh").message
+    assert "Train a judge with" in attempt(f"{command} {trained}").message
+    with pytest.raises(MemdialError, match="cannot score posts"):
+        load(trained).score(["so red cat"], ["cat red"], "en", backward=True)
 
 
 def test_bleu_can_choose_the_best_checkpoint_without_changing_training(data, tmp_path):

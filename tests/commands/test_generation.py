@@ -4,6 +4,7 @@ import re
 import pytest
 import torch
 
+from fairseq_memdial import load
 from tests import toy
 from tests.running import USER_DIR, attempt, run
 
@@ -59,6 +60,16 @@ def test_search_options(data, trained, flags):
     assert result.lines("D") == [response for _, response in toy.pairs("en")["test"]]
     assert all(re.fullmatch(r"\d-0 \d-1( \d-2)?", line) for line in result.lines("A"))
     assert bool(result.lines("A")) == (flags == "--print-alignment")
+
+
+def test_diverse_replies_are_the_same_through_every_interface(data, mmi_model):
+    posts = [post for post, _ in toy.pairs("en")["test"]]
+    expected = load(mmi_model).reply(posts, diverse=True, seed=1)
+    assert expected != load(mmi_model).reply(posts)
+    assert run(f"memdial reply {mmi_model} --diverse", "\n".join(posts)).out.splitlines() == expected
+    generate = f"fairseq-generate {data} {TASK} --diverse --path {mmi_model}"
+    assert run(generate).lines("D") == run(f"{generate}:{mmi_model}").lines("D") == expected
+    assert "other searches" in attempt(f"{generate} --beam 4 --diverse-beam-groups 2").message
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

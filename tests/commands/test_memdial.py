@@ -59,7 +59,10 @@ def test_a_recipe_runs_its_stages_and_resumes(data, tmp_path):
     assert run(f"{command} 6").out.count("# already done") == 2
     longer = run(f"{command} 9").out
     assert longer.count("$ fairseq-train") == 1 and "update      9" in longer
-    assert "does not divide" in attempt(f"memdial train {data} --save-dir {tmp_path}/x --hidden-dim 30").message
+    assert (
+        "does not divide"
+        in attempt(f"memdial train {data} --recipe spimpmem --save-dir {tmp_path}/x --hidden-dim 30").message
+    )
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -98,5 +101,5 @@ def test_tuning_reports_what_each_setting_really_scores(data, mmi_model, form):
 
 def test_the_demo_runs_and_keeps_off_other_folders(tmp_path):
     shown = run(f"memdial demo --dest {tmp_path}/demo --updates 10").out
-    assert shown.count("$ fairseq-train") == 2 and shown.count("\n  > ") == 16
+    assert shown.count("$ fairseq-train") == 2 and shown.count("\n    diverse: ") == 16
     assert "is not empty" in attempt(f"memdial demo --dest {tmp_path}").message

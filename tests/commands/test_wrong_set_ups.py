@@ -17,6 +17,9 @@ from tests.running import USER_DIR, attempt, run
         ("--langs en --arch sp_impmem", "Name two or more with --langs"),
         ("--arch gru_encdec --hidden-dim 33", "must be even"),
         ("--arch gru_encdec --sampled-softmax 8 --optimizer sgd", "--sampled-softmax needs"),
+        ("--arch gru_encdec --share memory", "choose one or more of encoder, decoder, embeddings"),
+        ("--arch gru_encdec --share encoder --langs en", "needs a second language"),
+        ("--arch gru_encdec --share embeddings", "memdial join-vocab"),
         ("--arch gru_encdec --valid-subset dev", "no 'dev' split"),
         ("--arch gru_encdec --paths post2reply", "choose one or more of post2post"),
         ("--arch gru_encdec --best-checkpoint-metric loss_fr", "Choose one of loss, ppl, loss_en"),
@@ -38,6 +41,7 @@ def test_a_stock_architecture_is_pointed_to_the_stock_task(data):
     [
         ("--memory-blocks 4 --langs zh,en", "trained with --langs en,zh"),
         ("--memory-blocks 4 --paths 1,2", "trained with --paths post2response"),
+        ("--memory-blocks 4 --share decoder", "trained with no shared weights"),
         ("--memory-blocks 8", "trained with --memory-blocks 4"),
     ],
 )

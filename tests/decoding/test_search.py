@@ -130,6 +130,52 @@ def test_samples_follow_the_distribution(options):
     assert {word: drawn[word] / 4000 for word in expected} == pytest.approx(expected, abs=0.025)
 
 
+def plain_diverse(model, post, said, weight, min_p, penalty, temperature=1):
+    """The probability of each next word, from the formula in the docs."""
+    given_post, given_nothing = (
+        {word: log_probs(model, REPLY, source, [*said, word])[-1].item() for word in (1, EOS, *range(4, 12))}
+        for source in (VOCABULARY.encode(post, "post"), [EOS])
+    )
+    lowest = max(given_post.values()) + math.log(min_p)
+    scores = {
+        word: score - weight * given_nothing[word] - penalty * said.count(word) - 100 * max(0, lowest - score)
+        for word, score in given_post.items()
+        if word != 1 and (said or word != EOS)
+    }
+    shares = (torch.tensor(list(scores.values()), dtype=torch.double) * 3 / temperature).softmax(0)
+    return dict(zip(scores, shares.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("variant", ["gru_encdec", "gru_encdec_attn", "sp_impmem"])
+@pytest.mark.parametrize(("weight", "min_p", "penalty"), [(0.85, 0.1, 2), (1, 0.001, 0.3), (0, 1, 0)])
+def test_the_likeliest_diverse_reply_follows_the_formula(variant, weight, min_p, penalty):
+    model, expected = tiny_model(variant), []
+    posts = [post for post in POSTS if post]  # for an empty one, weight 1 makes all plausible words tie
+    for post in posts:
+        said = []
+        while len(said) < 5 and EOS not in said:
+            shares = plain_diverse(model, post, said, weight, min_p, penalty)
+            said.append(max(shares, key=shares.get))
+        expected.append(VOCABULARY.decode(said, "response"))
+    options = {"diverse_weight": weight, "diverse_min_p": min_p, "diverse_penalty": penalty}
+    for beam in (1, 3):
+        assert model.reply(posts, top_k=1, max_len=5, beam=beam, **options) == expected
+
+
+def test_diverse_samples_follow_the_distribution():
+    model = tiny_model()
+    shares = plain_diverse(model, "a b c", [], 0.85, 0.01, 2, temperature=4)
+    expected = {VOCABULARY.decode([word], "response"): share for word, share in shares.items()}
+    options = {"diverse_min_p": 0.01, "temperature": 4, "max_len": 1, "seed": 1, "batch_size": 1000}
+    drawn = collections.Counter(model.reply(["a b c"] * 4000, **options))
+    assert len(drawn) > 1 and {word: drawn[word] / 4000 for word in expected} == pytest.approx(expected, abs=0.025)
+
+
+def test_diverse_replies_keep_to_limits_that_rule_out_every_plausible_word():
+    replies = tiny_model().reply(POSTS, diverse_min_p=1, min_len=8, max_len=8, no_repeat_ngram_size=1, seed=1)
+    assert all(sorted(reply.split()) == list("abcdefgh") for reply in replies)
+
+
 def test_samples_depend_on_the_seed_and_not_on_batching():
     model, posts = tiny_model(), POSTS * 4
 
@@ -151,6 +197,9 @@ def test_the_typed_options_are_decodings_fields():
         ({"beam": 2, "nbest": 3}, "--nbest"),
         ({"min_len": 9, "max_len": 3}, "--min-len"),
         ({"top_p": 0}, "--top-p"),
+        ({"diverse_min_p": 0}, "--diverse-min-p"),
+        ({"diverse_weight": math.nan}, "--diverse-weight"),
+        ({"diverse": True, "mmi": "antilm"}, "cannot sample"),
         ({"mmi_weight": 0.5}, "need --mmi"),
         ({"mmi": "antilm", "top_k": 2}, "cannot sample"),
         ({"no_repeat_ngram_size": 1, "min_len": 20}, "no reply satisfies"),

@@ -70,6 +70,11 @@ def test_bleu_worked_out_on_paper():
     assert (by_character["bleu-1"], by_word["bleu-1"]) == (pytest.approx(50), 0)
 
 
+def test_repetition_counts_words_within_a_reply_and_not_across_replies():
+    (found,) = Scorer("en").score({"": ["a b a a", "a b", "", "c c"]}, None)
+    assert found["repetition"] == 3 / 8
+
+
 def test_distinct_worked_out_on_paper():
     replies = ["a b c d e", "a b c d f", "a b", "a  b", ""]
     (found,) = Scorer("en").score({"": replies}, None)

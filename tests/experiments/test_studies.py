@@ -42,6 +42,22 @@ def test_the_memory_study_has_the_papers_sizes_and_the_control():
         memory_study(SIZES["small"], {"zh": 9999})
 
 
+@pytest.mark.parametrize(
+    ("pairs", "expected"), [((20_000,), (200, 4)), ((2_000,), (63, 4)), ((2_000, 20_000), (63, 13))]
+)
+def test_the_scarce_language_sets_the_interval_and_its_partner_keeps_its_patience(pairs, expected):
+    assert SIZES["small"].validation(tuple(zip(("zh", "en"), pairs, strict=False))) == expected
+
+
+def test_a_comma_that_may_mark_thousands_is_refused(data, tmp_path, capsys):
+    command = f"experiment memd --data {data} --langs en --dest {tmp_path} --dry-run --train-sizes".split()
+    with pytest.raises(SystemExit):
+        main.run([*command, "2,500"])
+    assert "may mark thousands" in capsys.readouterr().err
+    main.run([*command, "100, 200"])
+    assert "--train-size en=200" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("study", ["memory", "memd"])
 def test_fairseq_accepts_every_command(data, tmp_path, capsys, study):
     main.run(f"experiment {study} --data {data} --size smoke --dest {tmp_path}/out --dry-run".split())

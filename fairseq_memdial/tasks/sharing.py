@@ -1,0 +1,91 @@
+"""Which weights a run trains as one, and which a language takes over from another's checkpoint."""
+
+import logging
+from collections.abc import Collection, Mapping
+
+from fairseq_memdial.errors import MemdialError
+from fairseq_memdial.model_info import ModelInfo
+from fairseq_memdial.nn.decoder import Decoder
+from fairseq_memdial.nn.encoder import Encoder
+from fairseq_memdial.nn.network import DialogNetwork
+from fairseq_memdial.routes import split_list
+
+logger = logging.getLogger(__name__)
+
+_EMBEDDINGS = "embeddings"
+KINDS = ("encoder", "decoder", _EMBEDDINGS)
+_FEEDS = {"encoder": "decoder", "aux_encoder": "decoder", "backward_encoder": "backward_decoder"}
+
+
+class Sharing:
+    """A stored model lists a shared weight under each of its names, so loading one needs none of this."""
+
+    def __init__(self, flag: str | None, tie_encoders: bool, run: ModelInfo, earlier: ModelInfo | None) -> None:
+        """`earlier` is the model that the run starts from."""
+        asked = split_list((flag or "").lower())
+        if not set(asked) <= set(KINDS):
+            raise MemdialError(f"--share {flag}: choose one or more of {', '.join(KINDS)}")
+        self.kinds = [kind for kind in KINDS if kind in asked]
+        self._tie_encoders, self._run = tie_encoders, run
+        vocabularies = (earlier.vocabularies if earlier else {}) | run.vocabularies
+        self._langs = [*run.langs, *(lang for lang in vocabularies if lang not in run.langs)]
+        self._with_same_words = {
+            lang: [other for other in self._langs if not vocabularies[lang].difference(vocabularies[other])]
+            for lang in run.langs
+        }
+
+    @property
+    def flags(self) -> str:
+        share = [f"--share {','.join(self.kinds)}"] if self.kinds else []
+        return " ".join([*share, *["--tie-encoder-embeddings"] * self._tie_encoders])
+
+    def check_partners(self) -> None:
+        if self.kinds and len(self._langs) < 2:
+            raise MemdialError(
+                f"--share needs a second language, and there is only {self._langs[0]}. Name more with --langs, "
+                "or start from another language's model with --finetune-from-model."
+            )
+        if _EMBEDDINGS in self.kinds and max(map(len, self._with_same_words.values())) < 2:
+            raise MemdialError(
+                f"--share {_EMBEDDINGS} needs languages with one vocabulary, and those of {', '.join(self._langs)} "
+                "differ. Make one with `memdial join-vocab`."
+            )
+
+    def tie(self, network: DialogNetwork) -> None:
+        for lang, vocabulary in self._run.vocabularies.items() if self._tie_encoders else ():
+            if vocabulary.sides["post"].symbols != vocabulary.sides["response"].symbols:
+                logger.info("%s has a dictionary for each side, so its encoder keeps its own embedding", lang)
+                continue
+            for encoder, decoder in _FEEDS.items():
+                if f"{lang}/{encoder}" in network.parts and f"{lang}/{decoder}" in network.parts:
+                    _tie(network, f"{lang}/{encoder}.embedding.weight", f"{lang}/{decoder}.embedding.weight")
+        for name, names in self._names_in(self._run.langs, network).items():
+            _tie(network, name, names[0])
+
+    def inherited(self, network: DialogNetwork, stored: Collection[str]) -> dict[str, str]:
+        """The stored weight that each shared one starts from. The run's first language that has it wins."""
+        found = {
+            name: [other for other in others if other in stored]
+            for name, others in self._names_in(self._langs, network).items()
+        }
+        return {name: others[0] for name, others in found.items() if others}
+
+    def _names_in(self, langs: Collection[str], network: DialogNetwork) -> Mapping[str, list[str]]:
+        """Each shared weight's name, with the names that it has in those of `langs` that share it."""
+        names = {}
+        for part_name, part in network.parts.items():
+            if not isinstance(part, Encoder | Decoder):
+                continue
+            lang, _, role = part_name.partition("/")
+            for name in part.state_dict():
+                of_words = name in ("embedding.weight", "output.weight")
+                kind = _EMBEDDINGS if of_words else "encoder" if isinstance(part, Encoder) else "decoder"
+                if kind in self.kinds and name != "output.bias":  # each language keeps its word frequencies
+                    partners = self._with_same_words[lang] if of_words else self._langs
+                    names[f"{part_name}.{name}"] = [f"{other}/{role}.{name}" for other in partners if other in langs]
+        return names
+
+
+def _tie(network: DialogNetwork, name: str, to: str) -> None:
+    module, _, attribute = name.rpartition(".")
+    setattr(network.parts.get_submodule(module), attribute, network.parts.get_parameter(to))

@@ -1,0 +1,77 @@
+"""--share and --tie-encoder-embeddings."""
+
+import pytest
+import torch
+
+from fairseq_memdial import load
+from tests import toy
+from tests.running import attempt, run
+
+EVERYTHING = "--share Encoder,decoder,embeddings"
+STILL = "--lr 1e-12 --max-update 1"
+
+
+@pytest.fixture(scope="module")
+def joint(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("joint")
+    run(f"memdial join-vocab {data} --dest {folder}")
+    return folder
+
+
+def alike(one, other):
+    """The names, after the language, of the Chinese weights in `other` that equal the English ones in `one`."""
+    english = {name[3:]: weight for name, weight in toy.weights(one).items() if name.startswith("en/")}
+    chinese = {name[3:]: weight for name, weight in toy.weights(other).items() if name.startswith("zh/")}
+    same = {name for name in chinese if english[name].shape == chinese[name].shape}
+    return {name for name in same if torch.allclose(english[name], chinese[name], atol=1e-8)}, set(chinese)
+
+
+@pytest.mark.parametrize("kind", ["encoder", "decoder", "embeddings"])
+def test_languages_train_exactly_the_named_weights_as_one(joint, tmp_path, kind):
+    run(toy.train_command(joint, tmp_path, f"--arch gru_seq2seq --share {kind} --max-update 4"))
+    shared, names = alike(*[tmp_path / "checkpoint_last.pt"] * 2)
+    of_words = {"encoder.embedding.weight", "decoder.embedding.weight", "decoder.output.weight"}
+    of_part = {name for name in names - of_words - {"decoder.output.bias"} if name.startswith(kind)}
+    assert shared == (of_words if kind == "embeddings" else of_part) != set()
+
+
+def test_a_shared_model_learns_resumes_and_exports(joint, tmp_path):
+    flags = f"--arch gru_seq2seq {EVERYTHING} --tie-embeddings --tie-encoder-embeddings --lr 2e-2 --dropout 0"
+    for folder, limits in (("whole", [400]), ("parts", [7, 400])):
+        for limit in limits:
+            run(toy.train_command(joint, tmp_path / folder, f"{flags} --patience -1 --max-update {limit}"))
+    last = tmp_path / "whole/checkpoint_last.pt"
+    assert not toy.changed_parts(last, tmp_path / "parts/checkpoint_last.pt")
+    weights = toy.weights(last)
+    assert torch.equal(weights["zh/encoder.embedding.weight"], weights["en/decoder.embedding.weight"])
+    run(f"memdial export {last} --dest {tmp_path}/model")
+    for lang in ("en", "zh"):
+        posts, responses = zip(*toy.pairs(lang)["test"], strict=True)
+        replies = load(tmp_path / "model").reply(posts, lang)
+        assert sum(reply == response for reply, response in zip(replies, responses, strict=True)) >= 20
+
+
+@pytest.mark.parametrize("langs", ["zh", "zh,en"])
+def test_a_new_language_starts_from_the_checkpoints_shared_weights(joint, tmp_path, langs):
+    run(toy.train_command(joint, tmp_path / "en", "--arch gru_seq2seq --langs en --max-update 3"))
+    first, second = tmp_path / "en/checkpoint_best.pt", tmp_path / "zh/checkpoint_last.pt"
+    command = toy.train_command(
+        joint, second.parent, f"--arch gru_seq2seq --langs {langs} {STILL} --finetune-from-model {first}"
+    )
+    if langs == "zh":
+        assert "add --share" in attempt(command).message
+        assert "trained with --hidden-dim 32" in attempt(f"{command} {EVERYTHING} --hidden-dim 64").message
+    run(f"{command} {EVERYTHING}")
+    taken, names = alike(first, second)
+    assert names - taken == {"decoder.output.bias"}
+    run(f"{command} {EVERYTHING} --max-update 2")  # resumes, though its partner may be gone
+
+
+def test_sides_with_their_own_dictionaries_keep_their_own_embeddings(tmp_path):
+    for side, text in (("post", "a b\nc\n"), ("response", "x\ny z\n")):  # of equal size, but other words
+        (tmp_path / f"train.{side}").write_text(text)
+    files = f"--trainpref {tmp_path}/train --validpref {tmp_path}/train"
+    run(f"fairseq-preprocess -s post -t response {files} --destdir {tmp_path}/en")
+    run(f"memdial train {tmp_path} --langs en --save-dir {tmp_path}/run --max-update 1")
+    weights = toy.weights(tmp_path / "run/checkpoint_best.pt")
+    assert not torch.equal(weights["en/encoder.embedding.weight"], weights["en/decoder.embedding.weight"])
