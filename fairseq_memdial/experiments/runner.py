@@ -85,6 +85,7 @@ class Runner:
         if training.stock:
             words = [self._stock_data(training, seed), *USER_DIR, *stock.TASK, "--no-epoch-checkpoints"]
             words += ["--validate-interval", _NEVER, "--save-interval", _NEVER, "--keep-interval-updates", 0]
+            words += ["--validate-interval-updates", interval]  # saving alone does not validate at an epoch's end
         else:
             words = [self.data, *USER_DIR, "--langs", ",".join(dict(training.sizes)), "--paths", training.paths]
             words += ["--train-size", ",".join(f"{lang}={pairs}" for lang, pairs in training.sizes)]

@@ -11,10 +11,11 @@ from fairseq_memdial.experiments import memd_study, stock
 from fairseq_memdial.experiments.memory_study import CUT, memory_study
 from fairseq_memdial.experiments.results import Results
 from fairseq_memdial.experiments.runner import Runner
-from fairseq_memdial.experiments.sizes import SIZES
+from fairseq_memdial.experiments.sizes import SIZES, stock_rows
 from fairseq_memdial.experiments.study import Claim, Row, Table, Training
 from fairseq_memdial.tasks.data import Pairs
 from fairseq_memdial.tasks.train_size import chosen_pairs
+from tests.running import run
 
 AVAILABLE = {"zh": 4_400_000, "en": 2_100_000}
 
@@ -73,6 +74,15 @@ def test_stock_models_get_the_pairs_that_train_size_chooses(data, tmp_path):
     chosen = whole.subset(chosen_pairs("en", 20, whole.size, 7))
     for side, sentences in written.sentences.items():
         assert [each.tolist() for each in sentences] == [each.tolist() for each in chosen.sentences[side]]
+
+
+def test_a_stock_model_is_validated_when_the_interval_is_one_epoch(data, tmp_path):
+    size = SIZES["smoke"]._replace(most_cycles=6)
+    (training,) = stock_rows(size, size.memory, 32, (("en", 64),))[0].trainings
+    runner = Runner(data, tmp_path, size, "test", "cpu", 1, [])
+    stock.write_subset(data, "en", 64, 1, tmp_path / "subsets/en64_seed1")
+    logs = run(f"{shlex.join(runner.command(training, 1))} --log-format json").logs("valid")
+    assert [log["num_updates"] for log in logs] == [2, 4, 6]
 
 
 @pytest.mark.parametrize(("diverse_seeds", "verdict"), [((1, 2), "yes"), ((1,), "no")])
