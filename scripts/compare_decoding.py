@@ -60,7 +60,8 @@ def score(args: argparse.Namespace) -> None:
     for seed, model in enumerate(map(load, args.models), 1):
         (lang,) = model.langs
         posts, references = TextPairs.read(args.data, lang, args.split)
-        systems = {key: model.reply(posts, max_len=LONGEST_REPLY, seed=seed, **how) for key, how in OURS.items()}
+        common: DecodingOptions = {"max_len": LONGEST_REPLY, "seed": seed}
+        systems = {key: model.reply(posts, **(common | how)) for key, how in OURS.items()}
         for strength in DIVERSE_BEAM_STRENGTHS:
             systems["diverse beam", strength] = diverse_beam(model, args.data, args.split, strength)
         if seed == 1:

@@ -35,7 +35,9 @@ class DialogModelConfig(FairseqDataclass):
     memory_blocks: int = _flag(1, "blocks in each memory; must divide --hidden-dim")
     aux_attention: bool = _flag(False, "let post2post and response2response attend to their input")
     tie_embeddings: bool = _flag(False, "use each decoder's embedding as its output layer")
-    tie_encoder_embeddings: bool = _flag(False, "give each encoder the embedding of the decoder that it feeds")
+    tie_encoder_embeddings: bool = _flag(
+        False, "give each encoder its decoder's embedding, if both sides have one dictionary"
+    )
     dropout: float = _flag(0.2, "dropout on embeddings, between layers and before the output layer")
     no_pretrained_embeddings: bool = _flag(False, "ignore the word vectors in the data folder")
 

@@ -1,6 +1,5 @@
 """Which weights a run trains as one, and which a language takes over from another's checkpoint."""
 
-import logging
 from collections.abc import Collection, Mapping
 
 from fairseq_memdial.errors import MemdialError
@@ -9,8 +8,6 @@ from fairseq_memdial.nn.decoder import Decoder
 from fairseq_memdial.nn.encoder import Encoder
 from fairseq_memdial.nn.network import DialogNetwork
 from fairseq_memdial.routes import split_list
-
-logger = logging.getLogger(__name__)
 
 _EMBEDDINGS = "embeddings"
 KINDS = ("encoder", "decoder", _EMBEDDINGS)
@@ -52,13 +49,8 @@ class Sharing:
             )
 
     def tie(self, network: DialogNetwork) -> None:
-        for lang, vocabulary in self._run.vocabularies.items() if self._tie_encoders else ():
-            if vocabulary.sides["post"].symbols != vocabulary.sides["response"].symbols:
-                logger.info("%s has a dictionary for each side, so its encoder keeps its own embedding", lang)
-                continue
-            for encoder, decoder in _FEEDS.items():
-                if f"{lang}/{encoder}" in network.parts and f"{lang}/{decoder}" in network.parts:
-                    _tie(network, f"{lang}/{encoder}.embedding.weight", f"{lang}/{decoder}.embedding.weight")
+        for name, to in self._encoder_ties(network).items():
+            _tie(network, name, to)
         for name, names in self._names_in(self._run.langs, network).items():
             _tie(network, name, names[0])
 
@@ -68,7 +60,18 @@ class Sharing:
             name: [other for other in others if other in stored]
             for name, others in self._names_in(self._langs, network).items()
         }
-        return {name: others[0] for name, others in found.items() if others}
+        sources = {name: others[0] for name, others in found.items() if others}
+        of_decoders = {name: sources.get(to, to) for name, to in self._encoder_ties(network).items()}
+        return sources | {name: source for name, source in of_decoders.items() if source in stored}
+
+    def _encoder_ties(self, network: DialogNetwork) -> dict[str, str]:
+        return {
+            f"{lang}/{encoder}.embedding.weight": f"{lang}/{decoder}.embedding.weight"
+            for lang, vocabulary in self._run.vocabularies.items()
+            if self._tie_encoders and vocabulary.sides["post"].symbols == vocabulary.sides["response"].symbols
+            for encoder, decoder in _FEEDS.items()
+            if f"{lang}/{encoder}" in network.parts and f"{lang}/{decoder}" in network.parts
+        }
 
     def _names_in(self, langs: Collection[str], network: DialogNetwork) -> Mapping[str, list[str]]:
         """Each shared weight's name, with the names that it has in those of `langs` that share it."""

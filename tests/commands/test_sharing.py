@@ -67,6 +67,14 @@ def test_a_new_language_starts_from_the_checkpoints_shared_weights(joint, tmp_pa
     run(f"{command} {EVERYTHING} --max-update 2")  # resumes, though its partner may be gone
 
 
+def test_tying_an_untied_model_keeps_the_decoders_embedding(data, trained, tmp_path):
+    flags = f"--arch sp_impmem --memory-blocks 4 --tie-encoder-embeddings --finetune-from-model {trained} {STILL}"
+    run(toy.train_command(data, tmp_path, flags))
+    before, after = toy.weights(trained), toy.weights(tmp_path / "checkpoint_last.pt")
+    for part in ("encoder", "decoder"):
+        torch.testing.assert_close(after[f"en/{part}.embedding.weight"], before["en/decoder.embedding.weight"])
+
+
 def test_sides_with_their_own_dictionaries_keep_their_own_embeddings(tmp_path):
     for side, text in (("post", "a b\nc\n"), ("response", "x\ny z\n")):  # of equal size, but other words
         (tmp_path / f"train.{side}").write_text(text)
