@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise MemdialError(f"{args.dest} is not empty. Choose another --dest.")
     args.dest.mkdir(parents=True, exist_ok=True)
 
-    print("1. Prepare English (chitchat-dataset) and, as the scarce language, Chinese (chatterbot-corpus)\n")
+    print("1. Prepare English (chitchat-dataset) and a tiny Chinese corpus (chatterbot-corpus)\n")
     demo_data.write_pairs(demo_data.english_dialogues(), english)
     demo_data.write_pairs(demo_data.chinese_dialogues(), chinese)
     prepare = ["memdial", "prepare", "--dest", data, "--lang"]

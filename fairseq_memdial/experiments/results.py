@@ -54,6 +54,8 @@ class Results:
             p_values = ", ".join(f"{each[metric]:.3f}" for each in self._p_values(row, baseline))
             ratios = [self._ratio(row, baseline, name) for name in (metric, "perplexity")]
             verdict = {1: "yes", 0: "no", -1: "no, the reverse"}[self._direction(row, baseline, metric)]
+            if verdict == "yes" and sum(self._values(row, metric)) <= sum(self._values(row, f"chance-{metric}")):
+                verdict = "no, at chance level"  # longer replies raise BLEU against any reference
             verdict += " (one seed)" * (len(self._paired(row, baseline)) == 1)
             compared, paper = f"{row.label} / {baseline.label}", f"{in_paper:.2f}" if in_paper else ""
             rows.append([text, _data(row), compared, paper, ratios[0], p_values, ratios[1], verdict])

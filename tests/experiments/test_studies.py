@@ -103,6 +103,18 @@ def test_a_claim_must_hold_in_every_seed(diverse_seeds, verdict):
     assert second[2] == ("1.0000 ± 0.0000*" if verdict == "yes" else "0.5125 ± 0.6894")
 
 
+@pytest.mark.parametrize(("chance", "verdict"), [(1, "yes (one seed)"), (100, "no, at chance level (one seed)")])
+def test_a_gain_in_bleu_that_shuffled_references_give_too_shows_nothing(chance, verdict):
+    base, row = (Row(name, "en", (Training(name, "", (("en", 1000),)),)) for name in ("base", "new"))
+    good = ["i do like it too"] * 40
+    found = {
+        (base, 1): {"texts": ["no"] * 40, "bleu-4": 1, "chance-bleu-4": 1, "perplexity": 9},
+        (row, 1): {"texts": good, "bleu-4": 100, "chance-bleu-4": chance, "perplexity": 9},
+    }
+    (claim,) = Results(found, {"en": good}).claims([Claim("it helps", "bleu-4", row, base)])[1]
+    assert claim[-1] == verdict
+
+
 def test_a_study_runs_resumes_and_keeps_to_its_settings(data, tmp_path, capsys, monkeypatch):
     whole = memd_study.memd_study
 
