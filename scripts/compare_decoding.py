@@ -10,7 +10,6 @@ import argparse
 import contextlib
 import json
 import random
-import re
 import statistics
 import sys
 import tempfile
@@ -28,6 +27,7 @@ from fairseq_memdial.decoding.model import Model, load_judge
 from fairseq_memdial.decoding.options import DecodingOptions
 from fairseq_memdial.evaluation.prepared_text import TextPairs
 from fairseq_memdial.evaluation.relevance import judged_relevance
+from fairseq_memdial.evaluation.reply_files import generated_nbest
 from fairseq_memdial.evaluation.scoring import Scorer, Scores
 from fairseq_memdial.evaluation.tables import format_table
 
@@ -48,9 +48,7 @@ def diverse_beam(model: Model, data: Path, split: str, strength: float) -> list[
     command = ["fairseq-generate", data, *USER_DIR, "--task", "memd_dialog", "--path", model.path, *search.split()]
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
         output = run_command([*command, "--max-len-b", LONGEST_REPLY], Path(folder, "log"))
-    found = defaultdict(list)
-    for number, text in re.findall(r"^D-(\d+)\t\S+\t(.*)$", output, re.MULTILINE):
-        found[int(number)].append(text)
+    found = generated_nbest(output.split("\n"))
     choose = random.Random(1).choice
     return [choose(found[number]) for number in sorted(found)]
 

@@ -32,12 +32,16 @@ def read_replies(path: Path, encoding: str = "utf-8") -> list[str]:
     return [best[number] for number in range(len(best))]
 
 
-def generated_replies(lines: Sequence[str]) -> dict[int, str]:
-    """The first, and so the best, reply to each post."""
-    best: dict[int, str] = {}
+def generated_nbest(lines: Sequence[str]) -> dict[int, list[str]]:
+    """The replies to each post, best first."""
+    found: dict[int, list[str]] = {}
     for match in filter(None, map(_GENERATED.match, lines)):
-        best.setdefault(int(match[1]), match[2])
-    return best
+        found.setdefault(int(match[1]), []).append(match[2])
+    return found
+
+
+def generated_replies(lines: Sequence[str]) -> dict[int, str]:
+    return {number: replies[0] for number, replies in generated_nbest(lines).items()}
 
 
 def _json_reply(file: InputFile, number: int, line: str) -> str:
