@@ -111,6 +111,16 @@ def test_workbooks(tmp_path):
         read(workbook(tmp_path / "b.xlsx", one=rows, two=rows))
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    rows = [["Chats"], ["post", "response"], [], ["hi", "hello"], [None, "hey"], ["bye", "see you"], ["ciao"]]
+    path = workbook(tmp_path / "a.xlsx", chats=rows)
+    book = openpyxl.load_workbook(path)
+    for cells in ("A1:B1", "A2:A3", "B2:B3", "A4:A5", "B6:B9", "F4:F5"):
+        book["chats"].merge_cells(cells)
+    book.save(path)
+    assert read(path) == [("hi", "hello"), ("hi", "hey"), ("bye", "see you"), ("ciao", "see you")]
+
+
 def test_options_override(tmp_path):
     path = write(tmp_path, "a.txt", "n;r;p\n1;你好;hi\n2;bye;你好\n".encode("gb18030"))
     assert read(path, encoding="gb18030", post_column="P", response_column="r") == AB_BC

@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,10 +22,8 @@ def read_sheets(file: InputFile, only: str | None) -> dict[str, list[table.Row]]
             book = CalamineWorkbook.from_filelike(stream)
         if only is not None and only not in book.sheet_names:
             raise file.error(f"no sheet '{only}', only {', '.join(book.sheet_names)}")
-        return {
-            name: _rows(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
-            for name in (book.sheet_names if only is None else [only])
-        }
+        with_merges = file.suffix != ".ods"  # calamine cannot tell them there
+        return {name: _rows(book, name, with_merges) for name in (book.sheet_names if only is None else [only])}
     except CalamineError as error:
         raise file.error(f"this is not a readable workbook ({error})") from None
 
@@ -53,8 +52,16 @@ def _sheets_with_pairs(sheets: dict[str, list[table.Row]], options: ReadOptions)
     )
 
 
-def _rows(values: list[list[Any]]) -> list[table.Row]:
-    return [(number, list(map(_as_typed, row))) for number, row in enumerate(values, 1)]
+def _rows(book: Any, name: str, with_merges: bool) -> list[table.Row]:
+    """A cell that is merged downwards, as a post beside its responses, belongs to each of those rows."""
+    asked = {"load_merged_cells": with_merges} if sys.version_info >= (3, 11) else {}  # 3.10's release always does
+    sheet = book.get_sheet_by_name(name, **asked)
+    rows = [list(map(_as_typed, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in (sheet.merged_cell_ranges or ()) if with_merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and not table.is_blank(row):  # or a tall header would become a pair
+                row[column] = rows[top][column]
+    return list(enumerate(rows, 1))
 
 
 def _as_typed(value: Any) -> str:
