@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fairseq_memdial.corpus.symbols import unescape
+
 _CJK = "[\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff]"
 _HAS_CJK = re.compile(_CJK).search
 _SPACE_IN_CJK = re.compile(f" (?<={_CJK} )(?={_CJK})")
@@ -128,6 +130,10 @@ class Tokenizer:
 
     def join(self, tokens: Sequence[str]) -> str:
         return TOKENIZERS[self.name].join(tokens)
+
+    def join_symbols(self, symbols: str) -> str:
+        """From spaced dictionary symbols, as fairseq prints them."""
+        return self.join([*map(unescape, symbols.split())])
 
 
 @functools.lru_cache(maxsize=32)

@@ -16,6 +16,11 @@ _HIGHEST_PENALTY = 100
 MMIForm = Literal["bidi", "antilm"]
 
 
+def default_beam(nbest: int, samples: bool, mmi: str | None) -> int:
+    """The best of several draws would be a safer reply than was asked for, unless MMI chooses it."""
+    return nbest if samples and mmi is None else max(DEFAULT_BEAM, nbest)
+
+
 @dataclass(frozen=True)
 class MMI:
     """Li et al.'s two objectives. Each log-probability is divided by its length ** lenpen, as a plain
@@ -130,9 +135,7 @@ class Decoding:
     @property
     def width(self) -> int:
         """How many candidates are kept or drawn for each post."""
-        if self.beam is not None:
-            return self.beam
-        return self.nbest if self.samples and self.mmi is None else max(DEFAULT_BEAM, self.nbest)
+        return default_beam(self.nbest, self.samples, self.mmi) if self.beam is None else self.beam
 
     @property
     def objective(self) -> MMI | None:

@@ -12,8 +12,8 @@ from fairseq_memdial.staging import write_whole
 REPORT, FIGURES = "report.html", "figures"
 _CLAIMS = (
     "A claim is shown if its ratio is above 1, with p < 0.05, in every seed, and a BLEU is above its chance level. "
-    "The papers' corpora and sizes differ "
-    "from these, so only ratios compare. A perplexity ratio below 1 favours the first system."
+    "The papers' corpora and sizes differ from these, so only ratios compare. A perplexity ratio below 1 favours the "
+    "first system."
 )
 
 

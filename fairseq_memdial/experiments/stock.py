@@ -9,7 +9,6 @@ from fairseq.data.indexed_dataset import make_builder
 
 from fairseq_memdial.commands import run_command
 from fairseq_memdial.corpus import layout
-from fairseq_memdial.corpus.symbols import unescape
 from fairseq_memdial.corpus.vocabulary import Vocabulary
 from fairseq_memdial.evaluation.prepared_text import TextPairs
 from fairseq_memdial.evaluation.reply_files import generated_replies
@@ -48,7 +47,7 @@ def evaluate(
     search = ["--gen-subset", split, "--max-len-b", size.longest_reply, "--unkpen", 1e9]  # ours never say <unk>
     generated = generated_replies(run_command(["fairseq-generate", *common, *search], log, progress=False).split("\n"))
     tokenizer, everything = Vocabulary.read(folder).tokenizer, TextPairs.read(folder, lang, split)
-    replies = [tokenizer.join([*map(unescape, generated[index].split())]) for index in range(len(everything.posts))]
+    replies = [tokenizer.join_symbols(generated[index]) for index in range(len(everything.posts))]
     texts = TextPairs(everything.posts, replies).spread(size.test_pairs).responses
     (scores,) = Scorer(lang).score({"": texts}, pairs.responses)
     validated = run_command(["fairseq-validate", *common, "--valid-subset", split], log, progress=False)

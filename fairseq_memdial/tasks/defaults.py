@@ -7,7 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf, open_dict
 
 from fairseq_memdial.criterions import multipath_nll
-from fairseq_memdial.decoding.options import DEFAULT_BEAM, Diverse
+from fairseq_memdial.decoding.options import Diverse, default_beam
 from fairseq_memdial.host import arguments, console, half_precision, launch, run_config
 from fairseq_memdial.optim import path_adam
 from fairseq_memdial.optim.config import PathAdamConfig
@@ -36,7 +36,7 @@ def set_command_defaults(parser: argparse.ArgumentParser, rate: float, batch_siz
         if getattr(args, "path", None) and not searching:
             StoredModel.from_checkpoint(Path(args.path))  # fairseq-validate loads it before there is a task to check it
         if searching and args.beam is None:
-            args.beam = args.nbest if Diverse.from_flags(args) and not args.mmi else DEFAULT_BEAM
+            args.beam = default_beam(args.nbest, Diverse.from_flags(args) is not None, args.mmi)
         if args.batch_size is None and args.max_tokens is None:
             args.batch_size = max(1, min(batch_size, args.buffer_size)) if interactive else batch_size
             args.max_tokens = _BATCH_TOKENS

@@ -10,7 +10,7 @@ from fairseq import search
 from fairseq.data import Dictionary
 from torch import Tensor
 
-from fairseq_memdial.corpus.symbols import escape, unescape
+from fairseq_memdial.corpus.symbols import escape
 from fairseq_memdial.corpus.tokenizers import Tokenizer
 from fairseq_memdial.decoding.generator import LONGEST_POST, ReplyGenerator
 from fairseq_memdial.decoding.model import load_mmi_network
@@ -31,7 +31,7 @@ class _SymbolTokenizer:
         return " ".join(map(escape, self.tokenizer.split(text)))
 
     def decode(self, symbols: str) -> str:
-        return symbols if self.already_joined else self.tokenizer.join([*map(unescape, symbols.split())])
+        return symbols if self.already_joined else self.tokenizer.join_symbols(symbols)
 
 
 class ReplyingHooks(BaseDialogTask):
