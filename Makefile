@@ -14,7 +14,7 @@ setup: .venv/.installed
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(INSTALL) ".[serve,dev]"
+	$(INSTALL) ".[pretrained,serve,dev]"
 	touch $@
 
 demo: .venv/.installed

@@ -11,3 +11,7 @@ def check_format_version(found: object, supported: int, where: object) -> None:
             f"{where}: format version {found} is unknown to this release, which reads up to "
             f"version {supported}. Upgrade fairseq_memdial."
         )
+
+
+def missing_extra(error: ModuleNotFoundError, extra: str) -> MemdialError:
+    return MemdialError(f"{error.name} is missing. In the project's folder, run: pip install '.[{extra}]'")

@@ -67,11 +67,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vocab-size", type=at_least(5), metavar="N", help=f"default: {sizes}")
     add("--min-count", type=at_least(1), metavar="N", help="rarer words become <unk> (default: 1)")
     add("--vocab-from", type=Path, metavar="PATH", help="use the vocabulary of a model or of prepared data")
-    add("--word2vec", type=at_least(1), nargs="+", metavar="WIDTH", help="pretrain embeddings for these --embed-dim")
-    add("--embeddings", type=Path, metavar="FILE", help="word vectors in word2vec, GloVe or fastText format")
+
+    add = parser.add_argument_group(
+        "word vectors", "Training starts from those as wide as its --embed-dim."
+    ).add_argument
+    add("--embeddings-from", metavar="MODEL", help="a Hugging Face model or folder, as FacebookAI/xlm-roberta-base")
+    width = PrepareOptions.embeddings_width[0]
+    add("--embeddings-width", type=at_least(1), nargs="+", metavar="WIDTH", help=f"of those (default: {width})")
+    add("--word2vec", type=at_least(1), nargs="+", metavar="WIDTH", help="learn them from the training split")
+    add("--embeddings", type=Path, metavar="FILE", help="a file in word2vec, GloVe or fastText format")
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.embeddings_width and not args.embeddings_from:
+        raise MemdialError("--embeddings-width needs --embeddings-from")
     args.embeddings = args.embeddings and InputFile(args.embeddings)
     options = collect(PrepareOptions, args)
     report = prepare(options, collect(ReadOptions, args), collect(Filters, args), _vocabulary(args))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairseq_memdial.cli.decoding_flags import MODEL_HELP, add_model_flags, load_model
 from fairseq_memdial.cli.options import short_names
-from fairseq_memdial.errors import MemdialError
+from fairseq_memdial.errors import MemdialError, missing_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
         from fairseq_memdial.serving.api import build_api
         from fairseq_memdial.serving.page import mount_page
     except ModuleNotFoundError as error:
-        raise MemdialError(f"{error.name} is missing. In the project's folder, run: pip install '.[serve]'") from None
+        raise missing_extra(error, "serve") from None
 
     app = mount_page(build_api(models), models)
     try:

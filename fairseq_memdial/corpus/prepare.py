@@ -12,6 +12,7 @@ from fairseq_memdial.corpus.encoding import VocabularyOptions, encode_folders
 from fairseq_memdial.corpus.formats.detect import read_files
 from fairseq_memdial.corpus.formats.names import ReadOptions
 from fairseq_memdial.corpus.pair_table import TEST, TRAIN, VALID, PairTable
+from fairseq_memdial.corpus.pretrained import PretrainedEmbeddings
 from fairseq_memdial.corpus.report import Report, count_fates, describe_drops, write_report
 from fairseq_memdial.corpus.text import InputFile
 from fairseq_memdial.corpus.tokenizers import Tokenizer
@@ -39,6 +40,8 @@ class PrepareOptions:
     sample: int | None = None
     word2vec: Sequence[int] = ()
     embeddings: InputFile | None = None
+    embeddings_from: str | None = None
+    embeddings_width: Sequence[int] = (128,)  # the default recipe's
     seed: int = 1
     workers: int = field(default_factory=usable_cores)
 
@@ -55,6 +58,7 @@ def prepare(
 ) -> Report:
     dialogues = read_files({split: getattr(options, split) for split in layout.SPLITS}, reading)
     check_replaceable(options.folder, options.overwrite, layout.is_own_file)
+    model = options.embeddings_from and PretrainedEmbeddings(options.embeddings_from, options.embeddings_width)
     with staged_folder(options.folder) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch_name:
         scratch = Path(scratch_name)
         counts = _write_text(PairTable.read(dialogues, filters, scratch, options.workers), folder, scratch, options)
@@ -63,6 +67,8 @@ def prepare(
             word_vectors.train_word2vec(encoded, folder, width, options.seed, scratch, options.workers)
         if options.embeddings is not None:
             word_vectors.import_vectors(options.embeddings, encoded.vocabulary, folder)
+        if model:
+            word_vectors.take_vectors(model, encoded.vocabulary, folder)
         return write_report(folder, counts, encoded)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fairseq_memdial.corpus import layout
 from fairseq_memdial.corpus.binarize import LINE_END_NUMBER
 from fairseq_memdial.corpus.encoding import EncodedText
+from fairseq_memdial.corpus.pretrained import PretrainedEmbeddings
 from fairseq_memdial.corpus.text import InputFile
 from fairseq_memdial.corpus.tokenizers import WORD_START
 from fairseq_memdial.corpus.vocabulary import Vocabulary
@@ -52,6 +53,11 @@ def import_vectors(file: InputFile, vocabulary: Vocabulary, folder: Path) -> Non
     _save(((token_of(word) or word, vector) for word, vector in vectors), vocabulary, folder, file.path)
 
 
+def take_vectors(model: PretrainedEmbeddings, vocabulary: Vocabulary, folder: Path) -> None:
+    for vectors in model.vectors(vocabulary):
+        _save(vectors, vocabulary, folder, model.name)
+
+
 def _text_vectors(file: InputFile, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, np.ndarray]]:
     width = None
     for number, line in file.lines():
@@ -92,7 +98,9 @@ def _save(vectors: Vectors, vocabulary: Vocabulary, folder: Path, source: object
         raise MemdialError(f"{source} has a vector for none of the vocabulary's words")
     matrix = np.full((len(words), len(next(iter(rows.values())))), np.nan, np.float32)
     matrix[list(rows)] = list(rows.values())
-    np.save(layout.embeddings_file(folder, matrix.shape[1]), matrix)
+    if (file := layout.embeddings_file(folder, matrix.shape[1])).exists():
+        raise MemdialError(f"{source} would replace other {matrix.shape[1]}-wide vectors. Ask for each width once.")
+    np.save(file, matrix)
     logger.info(
         "%s: %d-wide vectors for %s of %s words", source, matrix.shape[1], f"{len(rows):,}", f"{len(words.ids):,}"
     )
