@@ -31,11 +31,11 @@ def _memd(system: str, arch: str, paths: str = REPLY, then_memd: bool = False) -
 
 _SMALL = (
     "--task multilingual_dialog --arch gru_seq2seq --embed-dim 128 --hidden-dim 192 --attention luong "
-    "--latent-input initial --tie-embeddings --tie-encoder-embeddings --dropout 0.3 --weight-decay 0.1 --lr 8e-3 "
-    "--batch-size 64 --max-tokens 8192 --average-updates 100"
+    "--latent-input initial --tie-embeddings --tie-encoder-embeddings --tie-directions --dropout 0.3 "
+    "--lr 6e-3 --batch-size 64 --max-tokens 8192 --average-updates 200"
 )
 RECIPES = {
-    "small": Recipe("for a CPU and little data: a small Seq2Seq with tied and averaged weights", _SMALL),
+    "small": Recipe("for little data: a small Seq2Seq that learns both directions", _SMALL, f"{REPLY},{BACKWARD}"),
     "seq2seq": _memory("Seq2Seq", "gru_seq2seq"),
     "memseq2seq": _memory("MemSeq2Seq", "gru_kvmem"),
     "impmemseq2seq": _memory("ImpMemSeq2Seq", "gru_impmem"),
@@ -84,6 +84,8 @@ def plan(
     common = ["fairseq-train", str(data), *USER_DIR, *recipe.flags.split(), "--langs", ",".join(langs)]
     if name == "small" and len(langs) > 1:  # they share nothing, and each is at its best at another time
         common.append("--best-per-lang")
+    if name == "small" and not any(flag.partition("=")[0] in ("--weight-decay", "--wd") for flag in extra):
+        common += ["--decay-epochs", "14"]
 
     def stage(folder: Path, *flags: str) -> Stage:
         return Stage(folder, [*common, *flags, "--save-dir", str(folder)])

@@ -5,6 +5,7 @@ import random
 
 import torch
 
+from fairseq_memdial.stored_model import read_checkpoint
 from tests.running import USER_DIR
 
 WORDS = {
@@ -41,8 +42,8 @@ def train_command(data, save_dir, flags, task="multilingual_dialog"):
 
 
 def weights(checkpoint):
-    stored = torch.load(checkpoint)["model"]
-    return {name.removeprefix("network.parts."): weight for name, weight in stored.items()}
+    stored = read_checkpoint(checkpoint)["model"]
+    return {name.removeprefix("network.parts."): weight.clone() for name, weight in stored.items()}
 
 
 def parts(checkpoint):

@@ -12,7 +12,7 @@ from fairseq_memdial.commands import run_command
 from fairseq_memdial.corpus import demo_data, layout
 from fairseq_memdial.errors import MemdialError
 
-_LANGS = ("en", "zh")
+_LANGS = {"en": ["--dropout", "0.15"], "zh": []}  # with the flags that suit each corpus's size
 _SHOWN_REPLIES = 8
 
 
@@ -42,10 +42,10 @@ def run(args: argparse.Namespace) -> None:
     run_command([*prepare, "zh", "--train", chinese, "--tokenizer", "char"])
 
     print("\n2. Train the default recipe on each, for two minutes at most")
-    for lang in _LANGS:
+    for lang, flags in _LANGS.items():
         print()
         limits = ["--max-update", args.updates, "--stop-time-hours", 0.033, "--log-interval", 200]
-        run_command(["memdial", "train", data, "--lang", lang, "--save-dir", args.dest / lang, *limits])
+        run_command(["memdial", "train", data, "--lang", lang, "--save-dir", args.dest / lang, *flags, *limits])
 
     print("\n3. Reply to held-out posts, by beam search and with --diverse")
     for lang in _LANGS:

@@ -38,6 +38,9 @@ class DialogModelConfig(FairseqDataclass):
     tie_encoder_embeddings: bool = _flag(
         False, "give each encoder its decoder's embedding, if both sides have one dictionary"
     )
+    tie_directions: bool = _flag(
+        False, "when post2response and response2post both train, give them the same weights but for their biases"
+    )
     dropout: float = _flag(0.2, "dropout on embeddings, between layers and before the output layer")
     no_pretrained_embeddings: bool = _flag(False, "ignore the word vectors in the data folder")
 

@@ -40,6 +40,12 @@ class DialogTaskConfig(FairseqDataclass):
     average_updates: int = field(
         default=0, metadata={"help": "validate and save a running average of the weights over about this many updates"}
     )
+    decay_epochs: float = field(
+        default=0.0,
+        metadata={
+            "help": "in place of --weight-decay: shrink a route's weights by 1/e in this many passes over its data"
+        },
+    )
     best_per_lang: bool = field(
         default=False,
         metadata={"help": "also keep checkpoint_best_LANG.pt for each language, and go on while any improves"},

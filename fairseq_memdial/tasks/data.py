@@ -1,10 +1,12 @@
 """Prepared pairs, and batches of them for a route."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from fairseq.data import Dictionary, FairseqDataset, indexed_dataset
 from torch import Tensor
 from torch.utils.data import Subset
@@ -14,6 +16,8 @@ from fairseq_memdial.corpus.symbols import PAD
 from fairseq_memdial.errors import MemdialError
 from fairseq_memdial.nn.network import pad, shift_right
 from fairseq_memdial.routes import PATHS, Route
+
+_COUNTED_PAIRS = 40_000  # enough for a starting point, and quick on any corpus
 
 
 class Pairs(NamedTuple):
@@ -31,10 +35,9 @@ class Pairs(NamedTuple):
         return Pairs(sentences, {side: sizes[indices] for side, sizes in self.sizes.items()})
 
     def word_counts(self, side: str, vocab_size: int) -> list[int]:
-        counts = np.zeros(vocab_size, np.int64)
-        for index in range(self.size):
-            np.add.at(counts, self.sentences[side][index].numpy(), 1)
-        return counts.tolist()
+        """Not the dictionary's: those lack <unk> and the end, and may be of other text or of both sides."""
+        spread = range(0, self.size, math.ceil(self.size / _COUNTED_PAIRS))
+        return torch.cat([self.sentences[side][index] for index in spread]).bincount(minlength=vocab_size).tolist()
 
     @classmethod
     def of_posts(cls, posts: Sequence[Tensor]) -> "Pairs":

@@ -50,9 +50,9 @@ class TrainingSchedule:
     seed: int
     temperature: float | None = None
 
-    def cycles(self, group: int) -> int:
-        """About how many cycles an epoch has: with a token limit, epochs differ slightly."""
-        return _cycles([self._one_pass(lang, np.random.default_rng(0)) for lang in self.corpora], group)
+    def cycles_of_a_pass(self, group: int) -> dict[str, int]:
+        """For each language, roughly: with a token limit, passes differ slightly."""
+        return {lang: _cycles([self._one_pass(lang, np.random.default_rng(0))], group) for lang in self.corpora}
 
     def epoch(self, number: int, group: int) -> list[RouteBatch]:
         rng = np.random.default_rng([abs(self.seed), number])

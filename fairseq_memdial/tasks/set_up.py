@@ -4,11 +4,9 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 from fairseq_memdial.corpus import layout
-from fairseq_memdial.corpus.symbols import EOS
 from fairseq_memdial.corpus.word_vectors import load_vectors
 from fairseq_memdial.errors import MemdialError
 from fairseq_memdial.host import ranks, stopping
@@ -26,6 +24,8 @@ from fairseq_memdial.tasks.sharing import Sharing
 from fairseq_memdial.tasks.train_size import chosen_pairs, parse_train_sizes
 from fairseq_memdial.tasks.validation import ValidationHooks
 from fairseq_memdial.tasks.warm_start import WarmStart
+
+_FASTEST_DECAY = 200  # cycles; a tiny corpus would otherwise lose its weights faster than it learns
 
 
 class SetUpHooks(ValidationHooks):
@@ -54,7 +54,7 @@ class SetUpHooks(ValidationHooks):
             self._warm_start = WarmStart.read(point)
             self.info = self._warm_start.continued_by(self.info, self.data)
         starts_from = self._warm_start.info if self._warm_start else None
-        self._sharing = Sharing(self.cfg.share, cfg.tie_encoder_embeddings, self.info, starts_from)
+        self._sharing = Sharing(self.cfg.share, cfg, self.info, starts_from)
         self._check_flags(cfg)
         self.set_up_validation()
         earlier = self._warm_start.run_state if self._warm_start else {}
@@ -64,12 +64,18 @@ class SetUpHooks(ValidationHooks):
 
         for split in (run.dataset.train_subset, *run.dataset.valid_subset.split(",")):
             self.load_dataset(split)
-        self._train_sizes, corpora = parse_train_sizes(self.cfg.train_size, self.langs), self._training_data.pairs
-        for lang, size in self._train_sizes.items():
+        corpora = self._training_data.pairs
+        for lang, size in parse_train_sizes(self.cfg.train_size, self.langs).items():
             corpora[lang] = corpora[lang].subset(chosen_pairs(lang, size, corpora[lang].size, run.common.seed))
         limits = BatchLimits(run.dataset.batch_size, run.dataset.max_tokens)
         group = run.distributed_training.distributed_world_size * run.optimization.update_freq[0]
-        defaults.adjust_training_run(run, self._schedule(limits, seed=0).cycles(group), len(self.routes))
+        cycles = self._schedule(limits, seed=0).cycles_of_a_pass(group)
+        defaults.adjust_training_run(run, max(cycles.values()), len(self.routes))
+        self._weight_decay = {
+            lang: 1 / (run.optimization.lr[0] * max(self.cfg.decay_epochs * count, _FASTEST_DECAY))
+            for lang, count in cycles.items()
+            if self.cfg.decay_epochs
+        }
         self._check_ranks_agree(cfg, limits)
 
     def _check_ranks_agree(self, cfg: Any, limits: BatchLimits) -> None:
@@ -82,7 +88,7 @@ class SetUpHooks(ValidationHooks):
             for lang, pairs in dataset.pairs.items()
         }
         flags = self.routes, architecture_of(cfg), limits, run.common.seed, run.optimization, self.cfg.aux_lr
-        flags_of_weights = self._sharing.flags, self.cfg.average_updates
+        flags_of_weights = self._sharing.flags, self.cfg.average_updates, self.cfg.decay_epochs
         ranks.check_agreement(
             {
                 "their flags. Give all the same command.": (*flags, *flags_of_weights, self.cfg.lang_temperature),
@@ -101,8 +107,10 @@ class SetUpHooks(ValidationHooks):
             )
         if self._warm_start is None or self._warm_start.fine_tuning:  # a resumed run may have left its partner out
             self._sharing.check_partners()
-        if self.cfg.average_updates < 0:
-            raise MemdialError("--average-updates must be at least 0")
+        if self.cfg.average_updates < 0 or not self.cfg.decay_epochs >= 0:
+            raise MemdialError("--average-updates and --decay-epochs must be at least 0")
+        if self.cfg.decay_epochs and getattr(self.run.optimizer, "weight_decay", 0):
+            raise MemdialError("--decay-epochs sets the weight decay, so leave out either it or --weight-decay")
         if self.cfg.lang_temperature is not None and self.cfg.lang_temperature <= 0:
             raise MemdialError("--lang-temperature must be above 0")
         if self.cfg.sampled_softmax > 0 and not defaults.takes_sparse_gradients(self.run):
@@ -129,12 +137,7 @@ class SetUpHooks(ValidationHooks):
 
     def _word_counts(self, lang: str) -> dict[str, list[int]]:
         pairs, sides = self._training_data.pairs[lang], self.info.vocabularies[lang].sides
-        if lang in self._train_sizes:  # the dictionary's counts would bring in knowledge of the other pairs
-            return {side: pairs.word_counts(side, len(words)) for side, words in sides.items()}
-        counts = {side: list(words.counts) for side, words in sides.items()}
-        for side, sizes in pairs.sizes.items():
-            counts[side][EOS] = round(sum(counts[side]) / np.mean(sizes))  # dictionaries do not count it
-        return counts
+        return {side: pairs.word_counts(side, len(words)) for side, words in sides.items()}
 
     @property
     def _training_data(self) -> DialogDataset:

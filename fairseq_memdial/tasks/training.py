@@ -42,7 +42,8 @@ class TrainingHooks(SetUpHooks):
             raise
         route = sample["net_input"]["route"]
         ratio = self.cfg.aux_lr / self.run.optimization.lr[0] if route.path in AUXILIARY_PATHS else 1.0
-        self._update, self._updates = RouteUpdate.after_backward(model, route, ratio), update_num + 1
+        self._update = RouteUpdate.after_backward(model, route, ratio, self._weight_decay.get(route.lang))
+        self._updates = update_num + 1
         return result
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:

@@ -35,6 +35,7 @@ def assert_same_run(one, several, folder):
         ("memd_dialog", 2, 1, f"{UNEVEN} --clip-norm 0.1 --valid-replies 4"),
         ("multilingual_dialog", 2, 2, f"{UNEVEN} --ddp-backend legacy_ddp --tie-embeddings --lang-temperature 2"),
         ("multilingual_dialog", 2, 1, f"{UNEVEN} --share decoder --tie-encoder-embeddings --average-updates 5"),
+        ("multilingual_dialog", 2, 1, f"{UNEVEN} --paths 2,response2post --tie-directions"),
         ("multilingual_dialog", 3, 1, f"{EXACT} --batch-size 999 --max-epoch 3"),  # fewer batches than ranks
         ("multilingual_dialog", 2, 1, f"{UNEVEN} --sampled-softmax 999"),  # sparse gradients, with no word left out
     ],

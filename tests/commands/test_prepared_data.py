@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from fairseq_memdial.corpus.symbols import EOS
 from tests import toy
 from tests.running import attempt, run
 
@@ -30,3 +31,14 @@ def test_new_data_takes_a_models_vocabulary_for_fine_tuning(trained, tmp_path):
     flags = f"--arch sp_impmem --memory-blocks 4 --finetune-from-model {trained} --max-update 2"
     run(toy.train_command(tmp_path / "data", tmp_path, flags))
     assert "en/decoder" in toy.changed_parts(trained, tmp_path / "checkpoint_last.pt")
+
+
+def test_a_decoder_starts_from_its_own_sides_frequencies_with_unknown_words_and_ends(tmp_path):
+    file = toy.write_tsv(
+        tmp_path / "a.tsv", [(f"a a a a p{number}", f"b r{number} s{number}") for number in range(500)]
+    )
+    run(f"memdial prepare --lang x --train {file} --tokenizer space --vocab-size 6 --dest {tmp_path}")
+    run(f"memdial train {tmp_path} --save-dir {tmp_path}/run --lr 1e-12 --max-update 1")
+    weights = toy.weights(tmp_path / "run/checkpoint_best.pt")
+    for decoder, shares in (("decoder", [1 / 4, 2 / 4, 0, 1 / 4]), ("backward_decoder", [1 / 6, 1 / 6, 4 / 6, 0])):
+        assert weights[f"x/{decoder}.output.bias"].exp()[EOS:].tolist() == pytest.approx(shares, abs=0.01)

@@ -1,4 +1,4 @@
-"""--share and --tie-encoder-embeddings."""
+"""--share, --tie-encoder-embeddings and --tie-directions."""
 
 import pytest
 import torch
@@ -8,6 +8,7 @@ from tests import toy
 from tests.running import attempt, run
 
 EVERYTHING = "--share Encoder,decoder,embeddings"
+BOTH_WAYS = "--arch gru_seq2seq --paths post2response,response2post"
 STILL = "--lr 1e-12 --max-update 1"
 
 
@@ -83,3 +84,46 @@ def test_sides_with_their_own_dictionaries_keep_their_own_embeddings(tmp_path):
     run(f"memdial train {tmp_path} --langs en --save-dir {tmp_path}/run --max-update 1")
     weights = toy.weights(tmp_path / "run/checkpoint_best.pt")
     assert not torch.equal(weights["en/encoder.embedding.weight"], weights["en/decoder.embedding.weight"])
+    tied, names = mirrored(*[tmp_path / "run/checkpoint_best.pt"] * 2)
+    assert tied == {name for name in names if "bias" not in name and ".embedding." not in name}
+
+
+def mirrored(one, other):
+    """The names of the English replying weights in `one` that the backward model in `other` has too."""
+    forward, backward = toy.weights(one), toy.weights(other)
+    names = {name[3:] for name in forward if name.startswith(("en/encoder", "en/decoder"))}
+    return {name for name in names if torch.allclose(forward[f"en/{name}"], backward[f"en/backward_{name}"])}, names
+
+
+@pytest.mark.parametrize("flags", ["", f"{EVERYTHING} --tie-embeddings --tie-encoder-embeddings"])
+def test_tied_directions_differ_only_in_their_biases_and_resume(joint, tmp_path, flags):
+    for folder, limits in (("whole", [9]), ("parts", [5, 9])):
+        for limit in limits:
+            command = toy.train_command(joint, tmp_path / folder, f"{BOTH_WAYS} {flags} --max-update {limit}")
+            run(f"{command} --tie-directions")
+    last = tmp_path / "whole/checkpoint_last.pt"
+    tied, names = mirrored(last, last)
+    assert tied == {name for name in names if "bias" not in name} != names
+    assert not toy.changed_parts(last, tmp_path / "parts/checkpoint_last.pt")
+    assert "--tie-directions, so it cannot resume" in attempt(f"{command} --max-update 20").message
+
+
+def test_tying_directions_starts_from_the_replying_weights_and_spares_an_idle_backward_model(data, tmp_path):
+    apart, tied, onward = (tmp_path / name / "checkpoint_last.pt" for name in ("apart", "tied", "onward"))
+    for model, flags in (
+        (apart, "--max-update 2"),
+        (tied, f"--tie-directions --finetune-from-model {apart} {STILL}"),
+        (onward, f"--tie-directions --finetune-from-model {tied} --paths 2 --max-update 2"),
+    ):
+        run(toy.train_command(data, model.parent, f"{BOTH_WAYS} --langs en {flags}"))
+    taken, names = mirrored(apart, tied)
+    assert taken == {name for name in names if "bias" not in name}
+    assert toy.changed_parts(tied, onward) == {"en/encoder", "en/decoder"}
+
+
+def test_the_default_recipe_learns_both_directions(data, tmp_path):
+    run(f"memdial train {data} --langs en --save-dir {tmp_path} --embed-dim 32 --hidden-dim 48 --max-update 300")
+    model, (posts, responses) = load(tmp_path), zip(*toy.pairs("en")["test"], strict=True)
+    assert model.reply(posts) == model.reply(posts, mmi="bidi") == list(responses)
+    own, others = (sum(model.score(posts, each, backward=True)) for each in (responses, responses[::-1]))
+    assert own > others + 2 * len(posts)
