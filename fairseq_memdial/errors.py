@@ -13,5 +13,5 @@ def check_format_version(found: object, supported: int, where: object) -> None:
         )
 
 
-def missing_extra(error: ModuleNotFoundError, extra: str) -> MemdialError:
-    return MemdialError(f"{error.name} is missing. In the project's folder, run: pip install '.[{extra}]'")
+def missing_extra(error: ModuleNotFoundError, requirement: str) -> MemdialError:
+    return MemdialError(f"{error.name} is missing. Run: pip install '{requirement}'")

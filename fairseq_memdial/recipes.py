@@ -102,7 +102,10 @@ def plan(
 
 def run_stages(stages: Sequence[Stage]) -> None:
     for position, stage in enumerate(stages):
-        if stage.is_finished or any(later.has_begun for later in stages[position + 1 :]):
+        begun = next((later.folder for later in stages[position + 1 :] if later.has_begun), None)
+        if stage.is_finished:
             print("# already done:", shlex.join(stage.command))
+        elif begun:
+            print(f"# skipped, since {begun} has a checkpoint to go on from:", shlex.join(stage.command))
         else:
             stage.run()

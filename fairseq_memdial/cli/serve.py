@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
         from fairseq_memdial.serving.api import build_api
         from fairseq_memdial.serving.page import mount_page
     except ModuleNotFoundError as error:
-        raise missing_extra(error, "serve") from None
+        raise missing_extra(error, "gradio>=6") from None
 
     app = mount_page(build_api(models), models)
     try:

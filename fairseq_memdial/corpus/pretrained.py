@@ -18,7 +18,7 @@ class PretrainedEmbeddings:
         try:
             import transformers
         except ModuleNotFoundError as error:
-            raise missing_extra(error, "pretrained") from None
+            raise missing_extra(error, "transformers>=5") from None
 
         transformers.logging.set_verbosity_error()  # it would list the layers that are not loaded
         try:

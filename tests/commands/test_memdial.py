@@ -58,7 +58,7 @@ def test_a_recipe_runs_its_stages_and_resumes(data, tmp_path):
     assert {"en/aux_encoder", "en/backward_decoder"} <= toy.parts(tmp_path / "checkpoint_best.pt")
     assert run(f"{command} 6").out.count("# already done") == 2
     longer = run(f"{command} 9").out
-    assert longer.count("$ fairseq-train") == 1 and "update      9" in longer
+    assert longer.count("$ fairseq-train") == 1 and "update      9" in longer and "# skipped" in longer
     assert (
         "does not divide"
         in attempt(f"memdial train {data} --recipe spimpmem --save-dir {tmp_path}/x --hidden-dim 30").message
