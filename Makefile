@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: setup demo test lint gpu clean
+.PHONY: setup dev demo test lint gpu clean
 
 setup: .venv/.installed
+
+dev: .venv/.installed-dev
 
 # pip 24.1 and later refuse the metadata of omegaconf 2.0.6, which fairseq pins.
 .venv/.installed: pyproject.toml setup.py constraints.txt fairseq_memdial/host/_memdial_hook.py
