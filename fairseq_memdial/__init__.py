@@ -26,6 +26,6 @@ def load(
     `langs` loads only those languages. `mmi_model` takes MMI's models from a second checkpoint or folder.
     `int8` multiplies by the decoder's weights in 8 bits, which is faster on a CPU and not exact.
     """
-    from fairseq_memdial.decoding.model import Model
+    from fairseq_memdial.decoding.loading import load_model
 
-    return Model.load(path, langs, mmi_model, device, int8)
+    return load_model(path, langs, mmi_model, device, int8)

@@ -18,16 +18,17 @@ _MODULES = {
     "fairseq-generate": "fairseq_cli.generate",
     "fairseq-validate": "fairseq_cli.validate",
 }
+_IS = '(?:[= ]|": ")'  # between a key and its value, in fairseq's simple and JSON logs
 
 
 def _progress(line: str) -> str | None:
     """A log line cut down to the update and the perplexities, if it is worth showing."""
     if notice := re.search(r"\| WARNING \| \S+ \| (.*)|\| (early stop.*)", line):
         return notice[1] or notice[2]
-    kind, update = re.search(r"\| (train|valid)(?:_inner)? \|", line), re.search(r"num_updates[= ](\d+)", line)
+    kind, update = re.search(r"\| (train|valid)(?:_inner)? \|", line), re.search(rf"num_updates{_IS}(\d+)", line)
     if not kind or not update or kind[0] == "| train |":
         return None
-    perplexities = re.findall(r"ppl_(\S+?)[= ]([\d.]+)", line) or re.findall(r"()ppl[= ]([\d.]+)", line)
+    perplexities = re.findall(rf"ppl_([\w-]+){_IS}([\d.]+)", line) or re.findall(rf"()ppl{_IS}([\d.]+)", line)
     shown = "  ".join(f"{label} {float(value):.1f}".strip() for label, value in sorted(perplexities))
     return f"update {update[1]:>6}  {kind[1]} perplexity  {shown}"
 

@@ -23,7 +23,8 @@ from matplotlib.figure import Figure
 from fairseq_memdial import load
 from fairseq_memdial.analysis.figures import style
 from fairseq_memdial.commands import USER_DIR, run_command
-from fairseq_memdial.decoding.model import Model, load_judge
+from fairseq_memdial.decoding.loading import load_judge
+from fairseq_memdial.decoding.model import Model
 from fairseq_memdial.decoding.options import DecodingOptions
 from fairseq_memdial.evaluation.prepared_text import TextPairs
 from fairseq_memdial.evaluation.relevance import judged_relevance
@@ -91,8 +92,8 @@ def report(args: argparse.Namespace) -> None:
                 ]
                 panel.plot(*zip(*points, strict=True), marker="o", label=method)
                 for (setting, rows), (x, y) in zip(settings.items(), points, strict=True):
-                    panel.annotate(str(setting), (x, y), xytext=(3, 4), textcoords="offset points", fontsize=7)
                     if (method, setting) in TABLED:
+                        panel.annotate(str(setting), (x, y), xytext=(4, -9), textcoords="offset points", fontsize=8)
                         table.append([file.stem, f"{method} {setting}", *(spread(rows, each) for each in METRICS)])
             panel.set(title=file.stem, xlabel="distinct-2", ylabel="relevance: log p(post | reply)")
         figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=len(methods))

@@ -13,14 +13,8 @@ from fairseq_memdial.decoding.model import Model
 from fairseq_memdial.evaluation.prepared_text import TextPairs
 from fairseq_memdial.nn.memory import KeyValueMemory, entropy_in_bits
 from fairseq_memdial.nn.network import SHARED_MEMORY
+from fairseq_memdial.pca import principal_axes
 from fairseq_memdial.routes import REPLY, Route
-
-
-def principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each axis's share of the variance, largest first, and the axes as columns."""
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points, rowvar=False)))
-    variances = variances[::-1].clip(min=0)
-    return variances / (variances.sum() or 1), axes[:, ::-1]
 
 
 def project_together(groups: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_memdial.analysis.measurements import inner_measures  # these import torch
-    from fairseq_memdial.decoding.model import load_judge
+    from fairseq_memdial.decoding.loading import load_judge
     from fairseq_memdial.evaluation.relevance import judged_relevance, relevance
 
     decoding = collect(Decoding, args)

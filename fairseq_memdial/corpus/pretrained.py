@@ -7,6 +7,7 @@ import numpy as np
 from fairseq_memdial.corpus.tokenizers import WORD_START
 from fairseq_memdial.corpus.vocabulary import Vocabulary
 from fairseq_memdial.errors import MemdialError, missing_extra
+from fairseq_memdial.pca import principal_axes
 
 # Twice the spread of a random start. Adam's steps do not shrink with the vectors, and would soon erase small ones.
 VECTOR_STD = 0.6
@@ -41,10 +42,9 @@ class PretrainedEmbeddings:
         if len(pieces) < 2:
             raise MemdialError(f"{self.name} knows too few of the vocabulary's words. Choose a model of this language.")
         means = np.stack([self._table[ids].mean(0) for ids in pieces.values()])  # [V, D]
-        means -= means.mean(0)
-        axes = np.linalg.eigh(means.T @ means).eigenvectors[:, ::-1]
+        axes = principal_axes(means)[1]
         for width in self.widths:
-            projected = means @ axes[:, :width]
+            projected = (means - means.mean(0)) @ axes[:, :width]
             yield list(zip(pieces, projected * (VECTOR_STD / projected.std()), strict=True))
 
     def _pieces(self, vocabulary: Vocabulary) -> dict[str, list[int]]:

@@ -4,7 +4,6 @@ import fairseq_memdial.host.quiet_import  # noqa: F401 (before anything else imp
 
 # isort: split
 
-import os
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,8 +21,7 @@ from fairseq_memdial.decoding.sampling import SeededSampling
 from fairseq_memdial.errors import MemdialError
 from fairseq_memdial.model_info import ModelInfo
 from fairseq_memdial.nn.network import DialogNetwork, pad
-from fairseq_memdial.routes import BACKWARD, MMI_PATHS, REPLY, Route
-from fairseq_memdial.stored_model import StoredModel
+from fairseq_memdial.routes import BACKWARD, REPLY, Route
 
 _BATCH_TOKENS = 4096
 _SCORED_AT_ONCE = 64
@@ -44,16 +42,6 @@ class Reply:
         return {"text": self.text, "score": self.score, **self.parts}
 
 
-def load_mmi_network(
-    path: str | os.PathLike[str], main: ModelInfo, main_path: object, langs: Sequence[str]
-) -> DialogNetwork:
-    """MMI's models for these languages, from a second model with the same vocabularies."""
-    other = StoredModel.read(path)
-    for lang in langs:
-        main.check_vocabulary(lang, other.info.vocabularies[other.info.choose_lang(lang)], main_path, path)
-    return other.network(langs, [each for each in MMI_PATHS if each in other.info.paths])
-
-
 class Model:
     """Made by `fairseq_memdial.load`. No method changes it, so threads may share one."""
 
@@ -66,25 +54,6 @@ class Model:
         self._dictionaries = {
             lang: fairseq_dictionary(vocabulary.sides["response"]) for lang, vocabulary in info.vocabularies.items()
         }
-
-    @classmethod
-    def load(
-        cls,
-        path: str | os.PathLike[str],
-        langs: Sequence[str] | None,
-        mmi_model: str | os.PathLike[str] | None,
-        device: str,
-        int8: bool,
-    ) -> "Model":
-        stored, place = StoredModel.read(path), _usable_device(device)
-        if REPLY not in stored.info.paths:
-            raise MemdialError(f"{stored.path} cannot reply: it was trained without the {REPLY} path")
-        langs = _texts(langs or stored.info.langs)
-        network, info = stored.network(langs).to(place), stored.info.only(langs)
-        mmi_network = load_mmi_network(mmi_model, info, stored.path, langs).to(place) if mmi_model else None
-        for each in filter(None, (network, mmi_network)):
-            each.pack_for_search(langs, int8)
-        return cls(network, info, stored.path, mmi_network)
 
     def __repr__(self) -> str:
         return f"Model({str(self.path)!r}, langs={self.langs})"
@@ -203,21 +172,6 @@ class Model:
         return Reply(
             vocabulary.tokenizer.join(tokens), tokens, float(hypothesis["score"]), hypothesis["parts"], attention
         )
-
-
-def load_judge(path: str | os.PathLike[str], device: str = "cpu") -> Model:
-    """A backward model, for `score` alone. It reads text, so its vocabulary may be any."""
-    stored = StoredModel.read(path)
-    if BACKWARD not in stored.info.paths:
-        raise MemdialError(f"{stored.path} cannot judge replies. Train a judge with --paths {BACKWARD}.")
-    return Model(stored.network(stored.info.langs, [BACKWARD]).to(_usable_device(device)), stored.info, stored.path)
-
-
-def _usable_device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise MemdialError(f"the device '{name}' cannot be used: {str(error).splitlines()[0]}") from None
 
 
 def _texts(texts: str | Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from torch import Tensor
 from fairseq_memdial.corpus.symbols import escape
 from fairseq_memdial.corpus.tokenizers import Tokenizer
 from fairseq_memdial.decoding.generator import LONGEST_POST, ReplyGenerator
-from fairseq_memdial.decoding.model import load_mmi_network
+from fairseq_memdial.decoding.loading import load_mmi_network
 from fairseq_memdial.decoding.options import MMI, Diverse
 from fairseq_memdial.decoding.sampling import SeededSampling
 from fairseq_memdial.errors import MemdialError

@@ -57,8 +57,10 @@ def test_a_recipe_runs_its_stages_and_resumes(data, tmp_path):
     assert first.count("$ fairseq-train") == 2 and "valid perplexity" in first
     assert {"en/aux_encoder", "en/backward_decoder"} <= toy.parts(tmp_path / "checkpoint_best.pt")
     assert run(f"{command} 6").out.count("# already done") == 2
-    longer = run(f"{command} 9").out
-    assert longer.count("$ fairseq-train") == 1 and "update      9" in longer and "# skipped" in longer
+    longer = run(f"{command} 9 --log-format json").out
+    assert (
+        longer.count("$ fairseq-train") == 1 and "9  valid perplexity  en_post2post" in longer and "# skipped" in longer
+    )
     assert (
         "does not divide"
         in attempt(f"memdial train {data} --recipe spimpmem --save-dir {tmp_path}/x --hidden-dim 30").message
