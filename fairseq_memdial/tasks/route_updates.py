@@ -15,7 +15,9 @@ class RouteUpdate(NamedTuple):
     reached: list[bool]  # by position, since under fp16 the optimizer holds copies of the parameters
 
     @classmethod
-    def after_backward(cls, model: nn.Module, route: Route, rate_ratio: float, decay: float | None) -> "RouteUpdate":
+    def after_backward(
+        cls, model: nn.Module, route: Route, rate_ratio: float, decay: float | None = None
+    ) -> "RouteUpdate":
         reached = [param.grad is not None for param in model.parameters() if param.requires_grad]
         return cls(route, rate_ratio, decay, reached)
 

@@ -15,7 +15,7 @@ from fairseq_memdial.models.config import ARCHITECTURES
 from fairseq_memdial.models.dialog import DialogModel, architecture_of
 from fairseq_memdial.nn import start
 from fairseq_memdial.nn.network import DialogNetwork
-from fairseq_memdial.routes import REPLY
+from fairseq_memdial.routes import PATHS, REPLY
 from fairseq_memdial.tasks import defaults
 from fairseq_memdial.tasks.data import DialogDataset, RouteBatch
 from fairseq_memdial.tasks.history import History
@@ -137,7 +137,8 @@ class SetUpHooks(ValidationHooks):
 
     def _word_counts(self, lang: str) -> dict[str, list[int]]:
         pairs, sides = self._training_data.pairs[lang], self.info.vocabularies[lang].sides
-        return {side: pairs.word_counts(side, len(words)) for side, words in sides.items()}
+        written = {PATHS[path].target for path in self.info.paths}
+        return {side: pairs.word_counts(side, len(sides[side])) for side in written}
 
     @property
     def _training_data(self) -> DialogDataset:

@@ -57,7 +57,7 @@ def test_vectors_keep_the_distances_between_the_models_pieces(model, tmp_path, t
 
 def test_the_default_recipe_starts_from_them(model, tmp_path):
     folder = prepared(tmp_path, "cat dog red", f"--embeddings-from {model[0]} --embeddings-width 4")
-    run(f"memdial train {tmp_path} --save-dir {tmp_path}/run --embed-dim 4 --lr 1e-12 --max-update 1")
+    run(f"memdial train {tmp_path} --save-dir {tmp_path}/run --embed-dim 4 --lr 1e-12 --weight-decay 0 --max-update 1")
     trained = toy.weights(tmp_path / "run/checkpoint_best.pt")["x/encoder.embedding.weight"]
     np.testing.assert_allclose(trained[4:], np.load(folder / "embeddings.4.npy")[4:], atol=1e-6)
 
